@@ -1,0 +1,20 @@
+"""The one error that users are meant to see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """Bad input. Each problem names its place, its cause and its cure; the command prints them and exits with 2."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = problems
+
+
+def suggest(word: object, known: Iterable[str]) -> str:
+    """The cure for an unknown name: the nearest known one, or else all of them."""
+    names = {name.lower(): name for name in known}
+    if close := difflib.get_close_matches(str(word).lower(), names, n=1):
+        return f"did you mean {names[close[0]]}?"
+    return f"choose from {', '.join(sorted(names.values()))}" if names else "there are none"

@@ -1,0 +1,1 @@
+"""Deciding which runs need training, and scheduling their jobs on worker processes."""

@@ -1,0 +1,1 @@
+"""What plugin authors import, and the registry that finds their plugins."""

@@ -1,0 +1,156 @@
+"""The base classes of algorithm plugins, and the values that the harness hands them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+
+from .params import Params
+
+
+@dataclass(frozen=True)
+class Task:
+    """What an algorithm is asked to learn."""
+
+    observation_space: gym.Space
+    action_space: gym.Space
+    budget: int
+    """The steps of one run, summed over its parallel copies."""
+    masked: bool
+    """Whether the environment has action masks."""
+
+
+@dataclass(frozen=True)
+class Run(Task):
+    """One seed's attempt at a task."""
+
+    seed: int
+    device: str
+    log: Callable[[str, float], None]
+    """`log(name, value)` adds a row to `metrics`, at the current step."""
+    fail: Callable[[str], None]
+    """`fail(reason)` records this run as failed, while the others in its stack go on."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The observations to act on, one row for each evaluation episode.
+
+    Rows keep their place until every episode has ended, so a policy may keep a memory for each.
+    In a stack, the rows come seed by seed, the same number for each.
+    """
+
+    observations: Any
+    action_masks: np.ndarray | None
+    """True where an action is allowed, with the branches side by side. None without masks."""
+    episode_starts: np.ndarray
+    deterministic: bool
+    rngs: Sequence[np.random.Generator]
+    """A generator for each seed in the stack."""
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """The generator to draw from, if the policy is stochastic."""
+        return self.rngs[0]
+
+    def __len__(self) -> int:
+        return len(self.episode_starts)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a run asks of the machine. It must follow from the parameters and the task alone."""
+
+    copies: int = 1
+    """Parallel copies of the environment for each seed, for a `VectorAlgorithm`."""
+    cpu_stack: int = 1
+    """The most seeds to train as one stacked model on a CPU, for a `VectorAlgorithm`."""
+    gpu_stack: int = 1
+    memory: int = 0
+    """The bytes of one seed's buffers."""
+    memory_setting: str = "buffer_size"
+    """The parameter to lower when `memory` does not fit."""
+    uses_device: bool = True
+    """False if the learner runs on the CPU whatever the suite's `device`."""
+    prefers_gpu: bool = False
+    """Whether `device: auto` should pick a GPU when there is one."""
+
+
+class BaseAlgorithm(ABC):
+    """What `Algorithm` and `VectorAlgorithm` share."""
+
+    name: ClassVar[str]
+    Params: ClassVar[Any] = Params
+
+    def __init__(self, params: Any, *runs: Run) -> None:
+        self.params = params
+        self.run = runs[0]
+        self.runs = runs
+        """Every run in the stack. There is only one unless `needs` offers to stack."""
+
+    @classmethod
+    def unsupported(cls, params: Any, task: Task) -> str | None:
+        """Why the algorithm cannot take this task and what to do about it, or None if it can."""
+        return None
+
+    @classmethod
+    def warnings(cls, params: Any, task: Task) -> Sequence[str]:
+        """What the plan should tell the user, such as that the budget ends before the first update."""
+        return ()
+
+    @classmethod
+    def needs(cls, params: Any, task: Task) -> Needs:
+        """What a run asks of the machine."""
+        return Needs(copies=getattr(params, "n_envs", 1))
+
+    @abstractmethod
+    def learn(self, env: Any, /) -> None:
+        """Train. Just loop: the step that would pass the budget ends the call."""
+
+    @abstractmethod
+    def act(self, batch: Batch) -> Any:
+        """One action for each observation, without learning. Called during `learn`, from inside `env.step`."""
+
+    def save(self, folder: Path) -> None:  # noqa: B027
+        """Write the policy into this empty folder, as data rather than pickles."""
+
+    def load(self, folder: Path) -> None:
+        """Make a new instance act as the one that `save` wrote."""
+        raise NotImplementedError(f"{self.name} has no load method")
+
+    def save_stack(self, folders: Sequence[Path]) -> None:
+        """Write each run's policy into its own folder. Only a learner that stacks overrides this."""
+        self.save(folders[0])
+
+    def load_stack(self, folders: Sequence[Path]) -> None:
+        """The reverse of `save_stack`."""
+        self.load(folders[0])
+
+
+class Algorithm(BaseAlgorithm):
+    """A learner that steps one `gymnasium.Env`. A plugin gives `name`, `learn` and `act`; the rest is optional."""
+
+    @abstractmethod
+    def learn(self, env: gym.Env, /) -> None:
+        """Train. Just loop: the step that would pass the budget ends the call.
+
+        `env.action_masks()` gives the current mask, or None.
+        """
+
+
+class VectorAlgorithm(BaseAlgorithm):
+    """A learner that steps parallel copies, and may train a stack of seeds at once. See `Needs`."""
+
+    @abstractmethod
+    def learn(self, envs: gym.vector.VectorEnv, /) -> None:
+        """Train. Just loop: the step that would pass the budget ends the call.
+
+        `envs` has `copies` lanes for each of `self.runs`, seed by seed, and resets a lane in the step that ends its
+        episode. A step that ends any puts the true last observations in `info["final_obs"]`, as Gymnasium does, and
+        also gives all lanes as they stood before the resets: `info["next_observations"]` and, with masks,
+        `info["next_action_masks"]`. `envs.action_masks()` gives the current masks, or None.
+        """

@@ -1,0 +1,71 @@
+"""The base class of every plugin's parameters, and the value types that they share."""
+
+import re
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_serializer, model_validator
+
+_COUNT = re.compile(r"(?P<number>-?\d+(\.\d+)?(e\+?\d\d?)?)(?P<unit>[km]?)")
+_UNITS = {"": 1, "k": 1_000, "m": 1_000_000}
+
+
+class Params(BaseModel):
+    """A plugin's parameters: pydantic fields with bounds and a description. Unknown keys are refused."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        validate_default=True,
+        allow_inf_nan=False,
+        defer_build=True,  # most commands use few of the installed plugins
+    )
+
+
+def _read_count(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("expected a whole number, not true or false")
+    if not isinstance(value, str):
+        return value
+    text = re.sub(r"[\s_]", "", value.lower())
+    if re.fullmatch(r"\d{1,3}(,\d{3})+", text):  # a count has no decimals, so these commas group thousands
+        text = text.replace(",", "")
+    if match := _COUNT.fullmatch(text):
+        number = Decimal(match["number"]) * _UNITS[match["unit"]]
+        if number == int(number):
+            return int(number)
+    raise ValueError(f"expected a whole number such as 60000, 60_000, 6e4 or 60k, not {value!r}")
+
+
+Count = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_read_count, json_schema_input_type=int | str)]
+"""A whole number of steps or things, which people may write as 60000, 60_000, 6e4 or 60k."""
+
+
+class Schedule(Params):
+    """A constant, written as a number, or a straight line over the budget, written `{start: 1e-3, end: 0}`."""
+
+    start: float = Field(ge=0, description="The value at step 0.")
+    end: float = Field(ge=0, description="The value at the budget.")
+
+    def at(self, progress: float) -> float:
+        """The value once this fraction of the budget is spent."""
+        return self.start + (self.end - self.start) * min(progress, 1.0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_constant(cls, value: object) -> object:
+        if isinstance(value, dict | Schedule):
+            return value
+        try:
+            constant = float(str(value))
+        except ValueError:
+            raise ValueError(f"expected a number or a schedule such as {{start: 1e-3, end: 0}}, not {value!r}") from None
+        return {"start": constant, "end": constant}
+
+    @model_serializer
+    def _as_written(self) -> float | dict[str, float]:
+        return self.start if self.start == self.end else {"start": self.start, "end": self.end}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> dict[str, Any]:
+        return {"anyOf": [{"type": "number", "minimum": 0}, handler(core_schema)]}

@@ -1,0 +1,152 @@
+"""Finding plugins. One that is broken is noted, and spoils nothing else."""
+
+import hashlib
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pluggy
+
+from ..errors import InputError, suggest
+from . import hookspecs
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Something that a plugin registered, and where it comes from."""
+
+    name: str
+    value: Any
+    source: str
+
+
+class Catalogue:
+    """Everything registered through one hook, by name."""
+
+    def __init__(self, kind: str, offers: Iterable[Offer], broken: dict[str, str]) -> None:
+        self.kind = kind
+        self.offers = sorted(offers, key=lambda offer: offer.name)
+        self._broken = broken
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(offer.name for offer in self.offers))
+
+    def __getitem__(self, name: str) -> Any:
+        found = {offer.value: offer.source for offer in self.offers if offer.name == name}
+        if len(found) > 1:
+            sources = " and ".join(found.values())
+            raise InputError(f"{sources} each offer a different {self.kind} named {name}; rename or remove one")
+        if not found:
+            broken = "".join(f" ({source} failed to load: {error})" for source, error in self._broken.items())
+            raise InputError(f"unknown {self.kind} {name!r}; {suggest(name, self.names)}{broken}")
+        return next(iter(found))
+
+
+class Registry:
+    """The installed plugins, and those in the given local files."""
+
+    def __init__(self, files: Iterable[Path] = ()) -> None:
+        self.broken: dict[str, str] = {}
+        """The error of each plugin that failed, by its source."""
+        self._manager = pluggy.PluginManager("stepmark")
+        self._manager.add_hookspecs(hookspecs)
+        # Not pluggy's own loader: it stops at the first broken plugin, and skips one whose name is taken.
+        for point in _installed():
+            self._add(f"{point.dist.name if point.dist else point.name} ({point.value})", point.load)
+        for file in files:
+            self.add_file(file)
+
+    def add_file(self, file: Path) -> str | None:
+        """Load a local plugin file, and return its error if it has one."""
+        self._add(str(file), lambda: _import_file(file))
+        return self.broken.get(str(file))
+
+    @cached_property
+    def algorithms(self) -> Catalogue:
+        from .algorithm import BaseAlgorithm
+
+        return self.catalogue("algorithm", "register_algorithms", lambda cls: _class_name(cls, BaseAlgorithm))
+
+    @cached_property
+    def environments(self) -> Catalogue:
+        from .environment import Environment
+
+        return self.catalogue("environment", "register_environments", lambda cls: _class_name(cls, Environment))
+
+    @cached_property
+    def suites(self) -> Catalogue:
+        return self.catalogue("suite", "register_suites", lambda path: Path(path).stem)
+
+    def catalogue(self, kind: str, hook: str, name_of: Callable[[Any], str]) -> Catalogue:
+        """Call a `register_*` hook on each plugin. `name_of` raises if a value is not of the right kind."""
+        offers = []
+        for impl in getattr(self._manager.hook, hook).get_hookimpls():
+            try:
+                offers += [Offer(name_of(value), value, impl.plugin_name) for value in impl.function()]
+            except Exception as error:
+                self.broken[impl.plugin_name] = _explain(error)
+        return Catalogue(kind, offers, self.broken)
+
+    def _add(self, source: str, load: Callable[[], object]) -> None:
+        try:
+            plugin = load()
+            if not self._manager.is_registered(plugin) and not self._manager.has_plugin(source):
+                self._manager.register(plugin, source)
+                self._check_hooks(plugin)
+        except (Exception, SystemExit) as error:
+            self.broken[source] = _explain(error)
+
+    def _check_hooks(self, plugin: object) -> None:
+        callers = self._manager.get_hookcallers(plugin) or []
+        known = [name for name, caller in vars(self._manager.hook).items() if caller.has_spec()]
+        if not callers:
+            raise TypeError("it has no hooks; mark register_algorithms or register_environments with @hookimpl")
+        for caller in callers:
+            if not caller.has_spec():
+                raise TypeError(f"unknown hook {caller.name}; {suggest(caller.name, known)}")
+
+
+@cache
+def _installed() -> list[EntryPoint]:
+    return sorted(entry_points(group="stepmark"), key=lambda point: (point.name, point.value))
+
+
+def _import_file(file: Path) -> ModuleType:
+    """Run the file as it is now: neither an earlier import nor cached bytecode may hide an edit."""
+    file = file.resolve()
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))  # for its helper modules; last, so that it shadows no library
+    module = ModuleType(f"stepmark_local_{hashlib.sha256(bytes(file)).hexdigest()[:8]}")
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    return module
+
+
+def _class_name(cls: Any, base: type) -> str:
+    from .params import Params
+
+    if not (inspect.isclass(cls) and issubclass(cls, base)):
+        raise TypeError(f"{cls!r} is not a subclass of {base.__name__.removeprefix('Base')}; register the class itself")
+    plugin: Any = cls
+    if not isinstance(getattr(plugin, "name", None), str):
+        raise TypeError(f'{plugin.__name__} has no name; add name = "{plugin.__name__.lower()}" to the class')
+    if inspect.isabstract(plugin):
+        raise TypeError(f"{plugin.__name__} must define {' and '.join(sorted(vars(plugin)['__abstractmethods__']))}")
+    if not (inspect.isclass(plugin.Params) and issubclass(plugin.Params, Params)):
+        raise TypeError(f"{plugin.__name__}.Params must be a subclass of benchmark_core.Params")
+    return str(plugin.name)
+
+
+def _explain(error: BaseException) -> str:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"

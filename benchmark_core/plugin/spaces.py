@@ -1,0 +1,58 @@
+"""What Stepmark needs to know about Gymnasium's spaces."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+
+def is_image(space: spaces.Space) -> bool:
+    """Whether the space holds uint8 pictures, with their channels first or last."""
+    return isinstance(space, spaces.Box) and len(space.shape) == 3 and space.dtype == np.uint8
+
+
+def kind_of(space: spaces.Space) -> str:
+    """The name that tables give an observation which its plugin has not named."""
+    if is_image(space):
+        return "pixels"
+    if isinstance(space, spaces.Discrete):
+        return "state"
+    if isinstance(space, spaces.Box | spaces.MultiBinary | spaces.MultiDiscrete):
+        return "vector"
+    return type(space).__name__.lower()
+
+
+def map_arrays(function: Callable[..., Any], *batches: Any) -> Any:
+    """Apply a function to each array of a batch, keeping the dicts and tuples of a composite space around them."""
+    first = batches[0]
+    if isinstance(first, dict):
+        return {key: map_arrays(function, *(batch[key] for batch in batches)) for key in first}
+    if isinstance(first, tuple):
+        return tuple(map_arrays(function, *parts) for parts in zip(*batches, strict=True))
+    return function(*batches)
+
+
+def stack(space: spaces.Space, values: list[Any]) -> Any:
+    """One fresh batch from single values. A leaner `gymnasium.vector.utils.concatenate`, for the hot loop."""
+    if isinstance(space, spaces.Dict):
+        return {key: stack(part, [value[key] for value in values]) for key, part in space.spaces.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(stack(part, [value[i] for value in values]) for i, part in enumerate(space.spaces))
+    return np.array(values, dtype=object if space.shape is None else space.dtype)
+
+
+def with_rows(batch: Any, rows: np.ndarray, values: Any) -> Any:
+    """A copy of a batch with some rows replaced."""
+
+    def replace(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+        result = old.copy()
+        result[rows] = new
+        return result
+
+    return map_arrays(replace, batch, values)
+
+
+def take(batch: Any, rows: int | slice | np.ndarray) -> Any:
+    """One row of a batch, or several."""
+    return map_arrays(lambda array: array[rows], batch)

@@ -1,0 +1,1 @@
+"""The results folder: records, plans and the DuckDB file loaded from them."""

@@ -1,0 +1,1 @@
+"""One job: seeding, the meter, evaluation and the record. Knows nothing of workers or DuckDB."""

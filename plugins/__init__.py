@@ -1,0 +1,1 @@
+"""The built-in algorithms and environments: ordinary plugins, found through entry points."""
