@@ -1,0 +1,58 @@
+"""PPO's declaration. Its equations are in `learner`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from benchmark_core import Count, Schedule, Task
+
+from ..common.declaration import StackedAlgorithm, never_updates
+from ..common.settings import ActivationName, LearnerParams, default
+
+if TYPE_CHECKING:
+    from .learner import PpoLearner
+
+
+class PpoParams(LearnerParams):
+    learning_rate: Schedule = default(LearnerParams, "learning_rate", {"start": 2e-3, "end": 0})
+    gamma: float = default(LearnerParams, "gamma", 0.95)
+    batch_size: Count = default(LearnerParams, "batch_size", 128)
+    n_envs: int = default(LearnerParams, "n_envs", 4)
+    max_grad_norm: float | None = default(LearnerParams, "max_grad_norm", 0.5)
+    adam_epsilon: float = default(LearnerParams, "adam_epsilon", 1e-5)
+    activation_fn: ActivationName = default(LearnerParams, "activation_fn", "tanh")
+    n_steps: Count = Field(128, ge=1, description="Steps of each copy in a rollout.")
+    n_epochs: int = Field(10, ge=1, description="Passes over each rollout.")
+    gae_lambda: float = Field(0.95, ge=0, le=1, description="λ of generalised advantage estimation.")
+    time_horizon: Count | None = Field(
+        None, ge=1, description="Advantages stop, and bootstrap, every so many steps of an episode; null for never."
+    )
+    clip_range: Schedule = Field(Schedule(start=0.2, end=0.2), description="How far the probability ratio may leave 1.")
+    clip_range_vf: Schedule | None = Field(None, description="How far a value may leave the rollout's; null for any.")
+    normalize_advantage: bool = Field(True, description="Standardise the advantages of each minibatch.")
+    ent_coef: Schedule = Field(Schedule(start=0, end=0), description="The weight of the entropy bonus.")
+    vf_coef: float = Field(0.5, ge=0, description="The weight of the value loss.")
+    log_std_init: float = Field(0.0, description="The first log standard deviation of continuous actions.")
+    share_features_extractor: bool = Field(True, description="Let the policy and the value share one CNN.")
+
+
+class Ppo(StackedAlgorithm):
+    """Proximal policy optimisation, for discrete, multi-branch and continuous actions. Trains its seeds together."""
+
+    name = "ppo"
+    Params = PpoParams
+    memory_setting = "n_steps"
+
+    @classmethod
+    def buffer_rows(cls, params: PpoParams, task: Task) -> int:
+        return min(params.n_steps, task.budget)
+
+    @classmethod
+    def warnings(cls, params: PpoParams, task: Task) -> Sequence[str]:
+        return never_updates(params.n_steps * params.n_envs, task, "n_steps or n_envs")
+
+    def build(self) -> "PpoLearner":
+        from .learner import PpoLearner
+
+        return PpoLearner(self.params, self.runs)

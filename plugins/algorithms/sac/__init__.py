@@ -1,0 +1,67 @@
+"""SAC's declaration. Its equations are in `learner`."""
+
+import math
+from typing import TYPE_CHECKING, Literal
+
+from gymnasium import spaces
+from pydantic import Field, field_validator
+
+from benchmark_core import Count, Task
+
+from ..common.declaration import ReplayAlgorithm
+from ..common.settings import ReplayParams, default
+
+if TYPE_CHECKING:
+    from .learner import SacLearner
+
+
+class SacParams(ReplayParams):
+    batch_size: Count = default(ReplayParams, "batch_size", 128)
+    tau: float = default(ReplayParams, "tau", 0.005)
+    target_update_interval: Count = Field(1, ge=1, description="Updates between two target updates.")
+    ent_coef: float | str = Field(
+        "auto_0.1",
+        description="The temperature α: a number fixes it, `auto_0.5` learns it from 0.5, and `auto` from 1.",
+    )
+    target_entropy: float | Literal["auto"] = Field(
+        "auto", description="The entropy that a learnt α aims at; `auto` is −dimensions, or 0.2·ln(allowed actions)."
+    )
+
+    @field_validator("ent_coef")
+    @classmethod
+    def _is_a_temperature(cls, value: float | str) -> float | str:
+        learnt = str(value).startswith("auto")
+        number = _temperature(value)
+        if not 0 <= number < math.inf or (learnt and number == 0):
+            raise ValueError(f"expected a number from 0 up, auto, or a positive start such as auto_0.5, not {value!r}")
+        return value if learnt else number
+
+    @property
+    def first_temperature(self) -> float:
+        return _temperature(self.ent_coef)
+
+
+def _temperature(ent_coef: float | str) -> float:
+    try:
+        return 1.0 if ent_coef == "auto" else float(str(ent_coef).removeprefix("auto_"))
+    except ValueError:
+        return math.nan
+
+
+class Sac(ReplayAlgorithm):
+    """Soft actor-critic, for discrete, multi-branch and continuous actions. Trains its seeds together."""
+
+    name = "sac"
+    Params = SacParams
+
+    @classmethod
+    def unsupported(cls, params: SacParams, task: Task) -> str | None:
+        if isinstance(task.action_space, spaces.Box) and not task.action_space.is_bounded():
+            return f"it needs bounded actions, not {task.action_space}; bound them with a wrapper, or use ppo"
+        return super().unsupported(params, task)
+
+    def build(self) -> "SacLearner":
+        from .learner import ContinuousSac, DiscreteSac
+
+        learner = ContinuousSac if isinstance(self.run.action_space, spaces.Box) else DiscreteSac
+        return learner(self.params, self.runs)

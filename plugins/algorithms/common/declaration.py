@@ -1,0 +1,111 @@
+"""What the harness asks of a learner before it trains, answered without importing torch."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+
+from benchmark_core import Batch, Needs, Run, Task, VectorAlgorithm
+
+from .settings import ReplayParams
+from .shapes import ARRAY_SPACES, Blueprint, branches_of, sensors_of
+
+if TYPE_CHECKING:
+    from .learner import Learner
+
+STACK = 16
+SMALL = 5_000_000
+"""Up to this many multiplications in a minibatch's forward pass, a CPU spends much of an update on call overhead."""
+GPU_BYTES = 4 * 2**30
+"""What a stack's buffers may take of a GPU."""
+
+
+class StackedAlgorithm(VectorAlgorithm):
+    """The plugin's face of a `Learner`."""
+
+    memory_setting: ClassVar[str]
+
+    def __init__(self, params: Any, *runs: Run) -> None:
+        super().__init__(params, *runs)
+        self.learner = self.build()
+
+    @abstractmethod
+    def build(self) -> "Learner":
+        """Import the learner and make it."""
+
+    @classmethod
+    @abstractmethod
+    def buffer_rows(cls, params: Any, task: Task) -> int:
+        """The steps of each copy that the buffer keeps."""
+
+    @classmethod
+    def unsupported(cls, params: Any, task: Task) -> str | None:
+        sensors = sensors_of(task.observation_space)
+        if not sensors or not all(isinstance(sensor.space, ARRAY_SPACES) for sensor in sensors):
+            return f"it reads arrays and categories, not {task.observation_space}; wrap the environment to give those"
+        space = task.action_space
+        if not isinstance(space, ARRAY_SPACES) or (isinstance(space, gym.spaces.Box) and space.dtype.kind != "f"):
+            return f"its actions are Discrete, MultiDiscrete, MultiBinary or a Box of floats, not {space}; wrap them"
+        return None
+
+    @classmethod
+    def needs(cls, params: Any, task: Task) -> Needs:
+        blueprint = Blueprint(params, task.observation_space)
+        choices, action_size = sum(branches_of(task.action_space)), int(np.prod(task.action_space.shape or ()))
+        transition = blueprint.observation_bytes + 8 * action_size + choices * task.masked + 6  # a reward, two flags
+        memory = (cls.buffer_rows(params, task) + 1) * params.n_envs * transition
+        widths = [blueprint.features, *blueprint.hidden, choices or action_size]
+        small = not blueprint.images and params.batch_size * sum(a * b for a, b in pairwise(widths)) <= SMALL
+        return Needs(
+            copies=params.n_envs,
+            cpu_stack=STACK if small else 1,
+            gpu_stack=max(1, min(STACK, GPU_BYTES // memory)),
+            memory=memory,
+            memory_setting=cls.memory_setting,
+            prefers_gpu=not small,
+        )
+
+    def learn(self, envs: gym.vector.VectorEnv, /) -> None:
+        self.learner.start(envs, self.buffer_rows(self.params, self.run))
+        self.learner.learn()
+
+    def act(self, batch: Batch) -> np.ndarray:
+        return self.learner.act(batch)
+
+    def save_stack(self, folders: Sequence[Path]) -> None:
+        self.learner.policy.weights.save([folder / "weights.npz" for folder in folders])
+
+    def load_stack(self, folders: Sequence[Path]) -> None:
+        self.learner.policy.weights.load([folder / "weights.npz" for folder in folders])
+
+
+class ReplayAlgorithm(StackedAlgorithm):
+    """The plugin's face of a `ReplayLearner`."""
+
+    memory_setting = "buffer_size"
+
+    @classmethod
+    def buffer_rows(cls, params: ReplayParams, task: Task) -> int:
+        return max(min(params.buffer_size, task.budget) // params.n_envs, 1)
+
+    @classmethod
+    def warnings(cls, params: ReplayParams, task: Task) -> Sequence[str]:
+        if params.gradient_steps == 0:
+            return ["it will never update, as gradient_steps is 0"]
+        round_steps = params.train_freq * params.n_envs
+        first = (params.learning_starts // round_steps + 1) * round_steps
+        return never_updates(first, task, "learning_starts or train_freq")
+
+
+def never_updates(first_update: int, task: Task, settings: str) -> list[str]:
+    """The warning for a budget that ends too early, if it does."""
+    if first_update <= task.budget:
+        return []
+    return [
+        f"it will never update: the first update comes after {first_update:,} steps, and the budget is "
+        f"{task.budget:,}; raise steps, or lower {settings}"
+    ]

@@ -1,0 +1,30 @@
+"""The two operations for which torch's default CPU kernel is not the fastest that it, or numpy, ships."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+_ONEDNN_FROM = 2_000_000  # multiplications; below this, its 15 µs of set-up outweigh the gain
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """x · weightᵀ + bias for each seed: [seeds, rows, inputs], [seeds, outputs, inputs] and [seeds, 1, outputs]."""
+    seeds, rows, inputs = x.shape
+    if rows * inputs * weight.shape[1] >= _ONEDNN_FROM and _ONEDNN and x.is_cpu:
+        # torch multiplies float32 with MKL, which leaves AVX-512 unused on AMD's processors. oneDNN is twice as fast.
+        multiply = torch.ops.mkldnn._linear_pointwise.default
+        products = [
+            multiply(x[i], weight[i], None if bias is None else bias[i, 0], "none", [], "") for i in range(seeds)
+        ]
+        return products[0][None] if seeds == 1 else torch.stack(products)
+    return torch.bmm(x, weight.mT) if bias is None else torch.baddbmm(bias, x, weight.mT)
+
+
+def tanh_(x: Tensor) -> Tensor:
+    """tanh, in place. numpy's is ten times as fast as MKL's, which otherwise takes a third of a PPO update."""
+    if not x.is_cpu or x.dtype != torch.float32:
+        return x.tanh_()
+    array = x.numpy()
+    np.tanh(array, out=array)
+    return x
