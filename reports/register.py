@@ -1,0 +1,44 @@
+"""The built-in analysis and formats. Every command loads this module, so each class imports its work when used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from benchmark_core import ReportAnalysis, ReportFormat, hookimpl
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+    from benchmark_core import Report
+
+
+class Standard(ReportAnalysis):
+    name = "standard"
+
+    def analyse(self, connection: "DuckDBPyConnection", suite: str) -> "Report":
+        from .analysis import analyse
+
+        return analyse(connection, suite)
+
+
+class Document(ReportFormat):
+    """Rendered by the module of the same name in `formats`."""
+
+    def render(self, report: "Report") -> str:
+        return str(import_module(f".formats.{self.name}", __package__).render(report))
+
+
+class Figures(ReportFormat):
+    def render(self, report: "Report") -> dict[str, bytes]:
+        from .formats.figures import render
+
+        return render(report, self.name)
+
+
+@hookimpl
+def register_reports() -> list[type]:
+    documents = {"html": ".html", "markdown": ".md", "latex": ".tex", "csv": ".csv", "json": ".json", "table": ".txt"}
+    return [
+        Standard,
+        *(type(name, (Document,), {"name": name, "suffix": suffix}) for name, suffix in documents.items()),
+        *(type(name, (Figures,), {"name": name, "suffix": f".{name}"}) for name in ("pdf", "svg", "png")),
+    ]

@@ -14,6 +14,7 @@ import pluggy
 if TYPE_CHECKING:
     from .algorithm import BaseAlgorithm
     from .environment import Environment
+    from .report import ReportAnalysis, ReportFormat, ReportSection
 
 hookspec = pluggy.HookspecMarker("stepmark")
 hookimpl = pluggy.HookimplMarker("stepmark")
@@ -34,4 +35,10 @@ def register_environments() -> "Iterable[type[Environment]]":
 @hookspec
 def register_suites() -> Iterable[Path]:
     """Return suite files, which commands then take by their stem."""
+    return ()
+
+
+@hookspec
+def register_reports() -> "Iterable[type[ReportFormat | ReportSection | ReportAnalysis]]":
+    """Return subclasses of `ReportFormat`, for `stepmark report --format`, or `ReportSection`, for every report."""
     return ()

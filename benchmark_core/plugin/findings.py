@@ -1,0 +1,190 @@
+"""The computed result behind every report format. Numbers are unrounded; one that cannot be given is None."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Series = tuple[float | None, ...]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A statistic with its 95% interval. One seed gives no interval; identical scores give one of no width."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """One run. Fields named like a column of the `runs` view hold that column."""
+
+    run_id: str
+    seed: int
+    status: str
+    steps: int | None
+    final_return: float | None
+    final_win_rate: float | None
+    area_under_curve: float | None
+    training_return: float | None
+    training_win_rate: float | None
+    steps_to_threshold: int | None
+    train_seconds: float | None
+    eval_seconds: float | None
+    capped: int
+    """Evaluation episodes that the cap cut, over all marks."""
+    final_capped: int
+    """Those of them that are part of the last evaluation."""
+    has_nan: bool
+    """Whether an evaluation or a training episode had a return that is not finite."""
+    stale: bool
+    fingerprint: str | None
+    device: str | None
+    group_seeds: tuple[int, ...]
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A measure over the course of training. The mean stands only where every finished run has a value."""
+
+    source: Literal["evaluation", "training"]
+    measure: Literal["return", "win_rate"]
+    steps: tuple[int, ...]
+    seconds: Series
+    mean: Series
+    low: Series
+    high: Series
+    by_seed: dict[int, Series]
+    seconds_by_seed: dict[int, Series]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One algorithm on one environment. Estimates are means over runs, and None if a run failed."""
+
+    algorithm: str
+    environment: str
+    observation: str
+    budget: int
+    n_planned: int
+    n_completed: int
+    n_failed: int
+    n_pending: int
+    final_return: Estimate | None
+    final_win_rate: Estimate | None
+    area_under_curve: Estimate | None
+    """Divided by the budget, so in units of return."""
+    training_return: Estimate | None
+    training_win_rate: Estimate | None
+    train_seconds: Estimate | None
+    steps_per_second: Estimate | None
+    threshold: float | None
+    n_reached: int | None
+    median_steps_to_threshold: float | None
+    """Runs that failed or never reached the threshold count as slowest. None unless over half reached it."""
+    reference_low: float | None
+    reference_high: float | None
+    settings: dict[str, Any] = field(repr=False)
+    runs: tuple[RunResult, ...] = field(repr=False)
+    curves: tuple[Curve, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An algorithm's line in a ranking. Equal scores share a rank."""
+
+    algorithm: str
+    observation: str
+    rank: int | None
+    score: Estimate | None
+    unranked_because: str | None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether `algorithm` is better than `other`."""
+
+    algorithm: str
+    other: str
+    verdict: Literal["better", "worse", "inconclusive"]
+    difference: float
+    p_value: float
+    adjusted_p_value: float
+    """By Holm's method, over every verdict in the report."""
+    seeds_needed: int | None
+    """About how many seeds in all would settle an inconclusive verdict. None if over 1,000."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A ranking and its verdicts: by mean return on one environment, or by IQM normalised score on several."""
+
+    environments: tuple[str, ...]
+    shared_marks: dict[str, int] | None
+    """None where final policies are compared. Else budgets differ, and these marks stand in for them."""
+    unequal_budgets: bool
+    """Whether it compares policies that were given different numbers of steps."""
+    standings: tuple[Standing, ...]
+    verdicts: tuple[Verdict, ...]
+    """Each pair in both directions, in the order of the ranking."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The returns that count as normalised scores of 0 and 1 on an environment."""
+
+    environment: str
+    low: float
+    high: float
+    source: Literal["reference", "observed"]
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    """An algorithm's final normalised scores across the environments in `Report.scales`."""
+
+    algorithm: str
+    observation: str
+    iqm: Estimate
+    mean: Estimate
+    median: Estimate
+    optimality_gap: Estimate
+    profile: dict[float, Estimate] = field(repr=False)
+    """The share of runs that score above each level."""
+    probability_of_improvement: dict[str, Estimate] = field(repr=False)
+    """The chance that a run beats one of each other algorithm, on an environment drawn at random."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Plain text in rows. Each format escapes it in its own way."""
+
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    """Everything that is known about one suite's current plan."""
+
+    suite: str
+    baseline: str | None
+    algorithms: tuple[str, ...]
+    environments: tuple[str, ...]
+    answer: tuple[str, ...]
+    """The result in words."""
+    notes: tuple[str, ...]
+    """What a reader must know before relying on it."""
+    comparisons: tuple[Comparison, ...] = field(repr=False)
+    """The widest and fairest first."""
+    outcomes: tuple[Outcome, ...] = field(repr=False)
+    scales: tuple[Scale, ...] = field(repr=False)
+    aggregates: tuple[Aggregate, ...] = field(repr=False)
+    provenance: dict[str, tuple[str, ...]] = field(repr=False)
+    """Every value that the runs had for each item, such as a package's version."""
+    suite_text: str = field(repr=False)
+    sections: tuple[Table, ...] = field(default=(), repr=False)
+    """What plugins added."""

@@ -1,0 +1,42 @@
+"""What a plugin subclasses to add to reports, and returns from `register_reports`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+    from .findings import Report, Table
+
+
+class ReportFormat(ABC):
+    """A value for `stepmark report --format`."""
+
+    name: ClassVar[str]
+    suffix: ClassVar[str] = ""
+    """An `--output` path with this suffix chooses the format."""
+
+    @abstractmethod
+    def render(self, report: "Report") -> str | Mapping[str, bytes]:
+        """Return the text of one document, or the contents of several files by their names."""
+
+
+class ReportSection(ABC):
+    """A further table in every report."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def table(self, report: "Report", connection: "DuckDBPyConnection") -> "Table | None":
+        """Return the table, or None to add nothing. The connection reads the results of all suites."""
+
+
+class ReportAnalysis(ABC):
+    """What computes the result. Commands use the one named `standard`, which `benchmark_reports` registers."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def analyse(self, connection: "DuckDBPyConnection", suite: str) -> "Report":
+        """Compute the report on a stored suite."""

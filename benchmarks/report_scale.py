@@ -1,0 +1,51 @@
+"""Time, memory and page size of `stepmark report` on 10 algorithms × 26 environments × 10 seeds.
+
+Usage: python benchmarks/report_scale.py
+"""
+
+import math
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+import psutil
+
+from benchmark_core.store.database import create_schema
+
+
+def make_database(path: Path, algorithms: int = 10, environments: int = 26, episodes: int = 10_000_000) -> None:
+    sizes = {"algorithms": algorithms, "environments": environments}
+    sizes["episodes"] = math.ceil(episodes / (algorithms * environments * 10))
+    with duckdb.connect(path) as connection:
+        create_schema(connection)
+        for name, size in sizes.items():
+            connection.execute(f"SET VARIABLE {name} = {size}")
+        connection.execute(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
+
+
+def measure(*arguments: str | Path) -> tuple[float, int]:
+    """The seconds that a new process takes for the command, and the most memory that it was seen to hold."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, "-m", "benchmark_core", *arguments], stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, process.memory_info().rss)
+        time.sleep(0.01)
+    if process.returncode:
+        sys.exit(f"stepmark exited with {process.returncode}")
+    return time.perf_counter() - started, peak
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        database, page = Path(folder, "large.duckdb"), Path(folder, "large.html")
+        make_database(database)
+        with duckdb.connect(database, read_only=True) as connection:
+            print(f"{len(connection.table('runs')):,} runs, {len(connection.table('episodes')):,} training episodes")
+        for _ in range(3):
+            seconds, peak = measure("report", "--results", database, "--output", page)
+            print(f"{seconds:.1f} s, {peak / 1e6:.0f} MB of memory, a page of {page.stat().st_size / 1e6:.1f} MB")

@@ -1,0 +1,56 @@
+"""One unrounded row for each algorithm on each environment."""
+
+import csv
+from io import StringIO
+from typing import Any
+
+from benchmark_core import Estimate, Outcome, Report, Standing
+
+from .. import tables
+
+_PLAIN = ("algorithm", "environment", "observation", "budget", "n_planned", "n_completed", "n_failed", "n_pending")
+_THRESHOLD = ("threshold", "n_reached", "median_steps_to_threshold")
+_ESTIMATES = (
+    "final_return",
+    "final_win_rate",
+    "area_under_curve",
+    "training_return",
+    "training_win_rate",
+    "train_seconds",
+    "steps_per_second",
+)
+
+
+def render(report: Report) -> str:
+    rows = [_row(report, *pair) for name in report.environments for pair in tables.ranked_outcomes(report, name)]
+    text = StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(rows[0])
+    writer.writerows(map(_inert, row.values()) for row in rows)
+    return text.getvalue()
+
+
+def _row(report: Report, standing: Standing, outcome: Outcome) -> dict[str, Any]:
+    row = {"suite": report.suite, **{name: getattr(outcome, name) for name in _PLAIN}, "rank": standing.rank}
+    for name in _ESTIMATES:
+        row |= _columns(name, getattr(outcome, name))
+    row |= {name: getattr(outcome, name) for name in _THRESHOLD}
+    fairest = tables.comparisons_on(report, outcome.environment)[0]
+    mark = (fairest.shared_marks or {}).get(outcome.environment)
+    score = next(other.score for other in fairest.standings if other.algorithm == outcome.algorithm)
+    return row | {
+        "shared_mark": mark,
+        **_columns("shared_mark_return", score if mark else None),
+        "final_capped": sum(run.final_capped for run in outcome.runs),
+        "n_stale": sum(run.stale for run in outcome.runs),
+    }
+
+
+def _columns(name: str, estimate: Estimate | None) -> dict[str, float | None]:
+    values = (estimate.value, estimate.low, estimate.high) if estimate else (None, None, None)
+    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
+
+
+def _inert(value: Any) -> Any:
+    """A leading apostrophe stops a spreadsheet from reading text as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

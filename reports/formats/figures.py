@@ -1,0 +1,51 @@
+"""The charts as files for a paper."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import vl_convert
+
+from benchmark_core import InputError, Report
+
+from .. import charts
+from ..charts import Spec
+from ..phrases import printable
+
+_PANEL = {"width": 260, "height": 180}
+
+
+def render(report: Report, kind: str) -> dict[str, bytes]:
+    """`kind` is pdf, svg or png."""
+    columns = {"columns": 2 if max(map(len, report.algorithms)) > 16 else 4}
+    config = charts.CONFIG | {"legend": charts.CONFIG["legend"] | columns}
+    whole = {"config": config, "params": charts.switches(report)}
+    files = {f"{name}.{kind}": _converted(spec | whole, kind) for name, spec in _figures(report)}
+    if not files:
+        raise InputError(f"the suite {report.suite} has no finished run to draw; run it with `stepmark run`")
+    return files
+
+
+def _figures(report: Report) -> Iterator[tuple[str, Spec]]:
+    for source, measure in product(("evaluation", "training"), charts.MEASURES):
+        chart = charts.curve_chart(report, source, measure, "steps")
+        panels = [
+            chart | _PANEL | {"title": printable(environment), "data": {"values": rows}}
+            for environment in report.environments
+            if (rows := charts.curve_rows(report, environment, source, measure))
+        ]
+        if panels:
+            yield f"{source}_{measure}", {"concat": panels, "columns": 2 if len(panels) <= 4 else 4}
+    if report.aggregates:
+        panels = [chart | {"title": title, "width": 220} for title, chart in charts.aggregate_charts(report).items()]
+        yield "aggregates", {"concat": panels, "columns": 2}
+        yield "performance_profile", charts.profile_chart(report) | _PANEL
+    if len(report.aggregates) > 1:
+        title, chart = charts.improvement_chart(report)
+        yield "probability_of_improvement", chart | {"title": printable(title), "width": _PANEL["width"]}
+
+
+def _converted(spec: Spec, kind: str) -> bytes:
+    svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    if kind == "svg":
+        return svg.encode()
+    return vl_convert.svg_to_pdf(svg) if kind == "pdf" else vl_convert.svg_to_png(svg, ppi=300)

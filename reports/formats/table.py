@@ -1,0 +1,83 @@
+"""The comparison for a terminal: plain text that cuts nothing."""
+
+import shutil
+import textwrap
+from collections.abc import Callable, Iterator
+
+from rich.cells import cell_len, set_cell_size
+
+from benchmark_core import Outcome, Report, Standing, Table
+
+from .. import phrases, tables
+from ..phrases import MISSING, printable
+
+_GAP = "  "
+
+
+def render(report: Report) -> str:
+    width = shutil.get_terminal_size().columns
+
+    def wrapped(text: str, lead: str = "") -> str:
+        indent = " " * len(lead)
+        return textwrap.fill(
+            printable(text), width, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False
+        )
+
+    blocks = [
+        wrapped(table.title) + "\n" + "\n\n".join(_grids(table, width)) for table in _tables(report) if table.rows
+    ]
+    notes = "\n".join(wrapped(note, "* ") for note in report.notes)
+    return "\n\n".join(filter(None, [*blocks, notes, *map(wrapped, report.answer)])) + "\n"
+
+
+def _tables(report: Report) -> Iterator[Table]:
+    for environment in report.environments:
+        yield _final(report, environment)
+    for comparison in report.comparisons:
+        if comparison.shared_marks or len(comparison.environments) > 1:
+            yield tables.ranking(comparison)
+    yield from report.sections
+
+
+def _final(report: Report, environment: str) -> Table:
+    rows = tables.ranked_outcomes(report, environment)
+    first = rows[0][1]
+    unequal = tables.comparisons_on(report, environment)[-1].unequal_budgets
+    columns: dict[str, Callable[[tuple[Standing, Outcome]], str]] = {
+        "#": lambda row: str(row[0].rank or MISSING),
+        "Algorithm": lambda row: row[1].algorithm,
+        "Observation": lambda row: row[1].observation,
+        "Budget": lambda row: f"{row[1].budget:,}" if unequal else "",
+        "Runs": lambda row: phrases.runs(row[1]),
+        "Return [95%]": lambda row: phrases.with_interval(row[1].final_return),
+        "Wins": lambda row: phrases.point(row[1].final_win_rate, share=True),
+        "Reached, median": lambda row: _reached(row[1]),
+    }
+    title = f"On {environment}, after {'unequal budgets' if unequal else f'{first.budget:,} steps'}"
+    if first.threshold is not None:
+        title += f"; the threshold is {first.threshold:g}"
+    return tables.table(title, columns, rows)
+
+
+def _reached(outcome: Outcome) -> str:
+    return phrases.reached(outcome).replace(" of ", "/").replace(" reached", "").replace("; median", " at")
+
+
+def _grids(table: Table, width: int) -> Iterator[str]:
+    """Columns that do not fit go to a further grid, beside the names again."""
+    columns = {name: _aligned(name, cells) for name, *cells in zip(table.columns, *table.rows, strict=False)}
+    names = [name for name in columns if name in ("Algorithm", "Observation")] or list(columns)[:1]
+    groups: list[list[str]] = [[]]
+    for name in columns:
+        too_wide = cell_len(_GAP.join(columns[other][0] for other in (*groups[-1], name))) > width
+        if too_wide and name not in names and set(groups[-1]) - {"#", *names}:
+            groups.append(names.copy())
+        groups[-1].append(name)
+    for group in groups:
+        yield "\n".join(_GAP.join(line).rstrip() for line in zip(*map(columns.__getitem__, group), strict=True))
+
+
+def _aligned(header: str, cells: list[str]) -> list[str]:
+    lines = [printable(text) for text in (header, *cells)]
+    width = max(map(cell_len, lines))
+    return [set_cell_size(line, width) for line in (lines[0], "-" * width, *lines[1:])]
