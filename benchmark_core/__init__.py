@@ -7,7 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .api import dry_run as dry_run
+    from .api import run as run
+    from .api import validate as validate
+    from .catalogue import describe as describe
+    from .catalogue import list_plugins as list_plugins
     from .errors import InputError as InputError
+    from .execution.playing import play as play
     from .plugin.algorithm import Algorithm as Algorithm
     from .plugin.algorithm import Batch as Batch
     from .plugin.algorithm import Needs as Needs
@@ -16,6 +22,17 @@ if TYPE_CHECKING:
     from .plugin.algorithm import VectorAlgorithm as VectorAlgorithm
     from .plugin.environment import Environment as Environment
     from .plugin.environment import Reference as Reference
+    from .plugin.findings import Aggregate as Aggregate
+    from .plugin.findings import Comparison as Comparison
+    from .plugin.findings import Curve as Curve
+    from .plugin.findings import Estimate as Estimate
+    from .plugin.findings import Outcome as Outcome
+    from .plugin.findings import Report as Report
+    from .plugin.findings import RunResult as RunResult
+    from .plugin.findings import Scale as Scale
+    from .plugin.findings import Standing as Standing
+    from .plugin.findings import Table as Table
+    from .plugin.findings import Verdict as Verdict
     from .plugin.hookspecs import hookimpl as hookimpl
     from .plugin.lanes import EnvLanes as EnvLanes
     from .plugin.lanes import Lanes as Lanes
@@ -23,16 +40,42 @@ if TYPE_CHECKING:
     from .plugin.params import Count as Count
     from .plugin.params import Params as Params
     from .plugin.params import Schedule as Schedule
+    from .plugin.report import ReportAnalysis as ReportAnalysis
+    from .plugin.report import ReportFormat as ReportFormat
+    from .plugin.report import ReportSection as ReportSection
     from .plugin.spaces import is_image as is_image
+    from .reporting import report as report
+    from .store.queries import sql as sql
+    from .suite.schema import schema as schema
 
 _MODULES = {
+    ".api": ["dry_run", "run", "validate"],
+    ".catalogue": ["describe", "list_plugins"],
     ".errors": ["InputError"],
+    ".execution.playing": ["play"],
     ".plugin.algorithm": ["Algorithm", "Batch", "Needs", "Run", "Task", "VectorAlgorithm"],
     ".plugin.environment": ["Environment", "Reference"],
+    ".plugin.findings": [
+        "Aggregate",
+        "Comparison",
+        "Curve",
+        "Estimate",
+        "Outcome",
+        "Report",
+        "RunResult",
+        "Scale",
+        "Standing",
+        "Table",
+        "Verdict",
+    ],
     ".plugin.hookspecs": ["hookimpl"],
     ".plugin.lanes": ["EnvLanes", "Lanes", "Step"],
     ".plugin.params": ["Count", "Params", "Schedule"],
+    ".plugin.report": ["ReportAnalysis", "ReportFormat", "ReportSection"],
     ".plugin.spaces": ["is_image"],
+    ".reporting": ["report"],
+    ".store.queries": ["sql"],
+    ".suite.schema": ["schema"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = list(_HOME)

@@ -10,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from .params import Params
+from .spaces import take
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ class Batch:
         """The generator to draw from, if the policy is stochastic."""
         return self.rngs[0]
 
+    def row(self, index: int) -> Any:
+        """One observation, also of a `Dict` or `Tuple` space."""
+        return take(self.observations, index)
+
     def __len__(self) -> int:
         return len(self.episode_starts)
 
@@ -85,6 +90,8 @@ class BaseAlgorithm(ABC):
 
     name: ClassVar[str]
     Params: ClassVar[Any] = Params
+    dependencies: ClassVar[Sequence[str]] = ()
+    """Modules that the plugin uses without an import statement. A change to one makes runs stale."""
 
     def __init__(self, params: Any, *runs: Run) -> None:
         self.params = params

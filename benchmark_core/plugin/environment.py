@@ -32,12 +32,14 @@ class Environment(ABC):
     Params: ClassVar[Any] = Params
     observations: ClassVar[Sequence[str]] = ()
     """The names of the ways to observe the game, if there are several. `self.observation` says which to make."""
-    max_episode_steps: ClassVar[int | None] = None
+    max_episode_steps: int | None = None
     """Where evaluation cuts an episode, for a game that has no time limit of its own."""
 
-    def __init__(self, params: Any, observation: str | None = None) -> None:
+    def __init__(self, params: Any, observation: str | None = None, render_mode: str | None = None) -> None:
         self.params = params
         self.observation = observation or next(iter(self.observations), None)
+        self.render_mode = render_mode
+        """`rgb_array` when `stepmark play` wants pictures from `env.render()`, else None."""
 
     @abstractmethod
     def make(self) -> gym.Env:
@@ -55,5 +57,5 @@ class Environment(ABC):
         return None
 
     def dependencies(self) -> Sequence[str | Path]:
-        """Modules (by name) and files that define the game, beyond what the plugin imports. A change makes runs stale."""
+        """Modules (by name) and files that define the game, beside the plugin's code. A change makes runs stale."""
         return ()

@@ -59,7 +59,9 @@ class Schedule(Params):
         try:
             constant = float(str(value))
         except ValueError:
-            raise ValueError(f"expected a number or a schedule such as {{start: 1e-3, end: 0}}, not {value!r}") from None
+            raise ValueError(
+                f"expected a number or a schedule such as {{start: 1e-3, end: 0}}, not {value!r}"
+            ) from None
         return {"start": constant, "end": constant}
 
     @model_serializer

@@ -1,0 +1,12 @@
+"""The entry point of the built-in environments."""
+
+from benchmark_core import Environment, hookimpl
+
+from .basic import Basic
+from .gridworld import GridWorld
+from .gym_registry import Gymnasium
+
+
+@hookimpl
+def register_environments() -> list[type[Environment]]:
+    return [Basic, GridWorld, Gymnasium]

@@ -1,0 +1,1 @@
+"""stable-baselines3's learners, through one adapter."""

@@ -1,0 +1,57 @@
+"""The `stepmark` command. Exit status: 0 all done, 1 some run failed, 2 bad input, 130 interrupted."""
+
+import io
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError
+from . import plugins, report, results, suites
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(suites.run)
+app.command()(suites.validate)
+app.command()(suites.schema)
+app.command("list")(plugins.list_plugins)
+app.command()(plugins.describe)
+app.command()(results.sql)
+app.command()(report.report)
+app.command()(results.play)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"stepmark {version('stepmark')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _stepmark(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Which algorithm is better on your environments, for the same number of steps? Try: stepmark run quickstart"""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # end as tidily as on Ctrl-C
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")  # Windows would write pipes in a code page that lacks × and γ
+    try:
+        app()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(f"stepmark: {error}. Finished runs are kept; run the command again once that is mended.", file=sys.stderr)
+        sys.exit(1)

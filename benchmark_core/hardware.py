@@ -1,0 +1,67 @@
+"""What this machine has. Rules that shape a run's numbers may depend on this, and on nothing that varies."""
+
+import platform
+import shutil
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+
+def gigabytes(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB"
+
+
+class Hardware:
+    @cached_property
+    def cores(self) -> int:
+        """The physical cores that this process may use."""
+        import loky
+
+        return int(loky.cpu_count(only_physical_cores=True))
+
+    @cached_property
+    def memory(self) -> int:
+        """Bytes of RAM, or the container's limit if that is lower."""
+        import psutil
+
+        with suppress(OSError, ValueError):
+            return min(psutil.virtual_memory().total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+        return psutil.virtual_memory().total
+
+    @cached_property
+    def cpu(self) -> str:
+        with suppress(OSError, IndexError):
+            return Path("/proc/cpuinfo").read_text().split("model name")[1].splitlines()[0].strip("\t :")
+        return platform.processor() or platform.machine()
+
+    @cached_property
+    def gpus(self) -> list[int]:
+        """The bytes of each GPU that torch can use."""
+        import torch
+
+        return [torch.cuda.get_device_properties(i).total_memory for i in range(torch.cuda.device_count())]
+
+    def has_gpu(self) -> bool:
+        """Without the driver's tool there is none, and torch need not be imported to hear so."""
+        return bool((shutil.which("nvidia-smi") or shutil.which("rocm-smi")) and self.gpus)
+
+    def lacks(self, device: str) -> str | None:
+        """Why the device cannot be used here, if it cannot."""
+        if device.startswith("cuda"):
+            if not self.has_gpu():
+                return "torch finds no CUDA GPU here; use auto or cpu, or install a CUDA build of torch"
+            if int(device.partition(":")[2] or 0) >= len(self.gpus):
+                return f"there is no such GPU; choose from cuda:0 to cuda:{len(self.gpus) - 1}"
+        if device == "mps" and not (platform.system() == "Darwin" and _has_mps()):
+            return "torch finds no Apple GPU here; use auto or cpu"
+        return None
+
+    def capacity(self, device: str) -> int:
+        """The bytes that hold a device's buffers."""
+        return self.gpus[int(device.partition(":")[2] or 0)] if device.startswith("cuda") else self.memory
+
+
+def _has_mps() -> bool:
+    import torch
+
+    return torch.backends.mps.is_available()

@@ -1,0 +1,107 @@
+"""Opening and creating the DuckDB file.
+
+DuckDB allows one writer or many readers, across processes. So whoever opens the file does so briefly, and waits a
+little for the others.
+"""
+
+import re
+import time
+import tomllib
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection as Connection
+
+from ..formats import FORMAT_VERSION, check_format
+from .folder import ResultsFolder
+
+PATIENCE = 1.5
+"""The seconds to wait for another process's load or query."""
+_HERE = Path(__file__).parent
+_HELD = re.compile(r"lock on file|being used by another|already open|already attached|different configuration")
+
+
+class Unavailable(Exception):
+    """The file cannot be opened now."""
+
+
+class Held(Unavailable):
+    """Another program has the file open."""
+
+
+class Damaged(Unavailable):
+    """The file is not a Stepmark database, or no longer whole."""
+
+
+def connect(file: Path, read_only: bool, patience: float = PATIENCE) -> Connection:
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            return _checked(duckdb.connect(file.resolve(), read_only=read_only), file)
+        except duckdb.Error as error:
+            if _HELD.search(str(error)):
+                if time.monotonic() >= deadline:
+                    raise Held(str(error)) from error
+                time.sleep(0.02)
+            elif re.search(r"Permission denied|Read-only file|No space|does not exist|version number", str(error)):
+                raise Unavailable(str(error)) from error
+            else:
+                raise Damaged(str(error)) from error
+
+
+def in_memory() -> Connection:
+    connection = _offline(duckdb.connect())
+    create_schema(connection)
+    return connection
+
+
+def create(file: Path) -> None:
+    # With DuckDB 2's default, the file would not open in DuckDB 1. The choice stays with the file.
+    with closing(duckdb.connect(file.resolve(), config={"storage_compatibility_version": "v1.2.0"})) as connection:
+        create_schema(connection)
+
+
+def create_schema(connection: Connection) -> None:
+    connection.begin()
+    connection.execute(script("schema.sql"))
+    connection.execute("INSERT INTO stored_data.format VALUES (?)", [FORMAT_VERSION])
+    comments = tomllib.loads(script("comments.toml"))
+    statements = []
+    for schema, table, kind, columns in connection.execute(script("tables.sql")).fetchall():
+        own = comments["tables"][table if schema == "main" else f"{schema}.{table}"]
+        statements.append(f"COMMENT ON {kind} {schema}.{table} IS {_quoted(own['about'])}")
+        for column in columns:
+            comment = own.get(column) or comments["columns"][column]
+            statements.append(f'COMMENT ON COLUMN {schema}.{table}."{column}" IS {_quoted(comment)}')
+    connection.execute(";".join(statements))
+    connection.commit()
+
+
+def not_yet_loaded(connection: Connection, results: ResultsFolder) -> tuple[list[str], list[str]]:
+    """The names of the plans, and of the jobs, that the folder has and the database lacks."""
+    loaded = {name for (name,) in connection.execute(script("loaded.sql")).fetchall()}
+    return [n for n in results.plan_names() if n not in loaded], [n for n in results.job_names() if n not in loaded]
+
+
+def script(name: str) -> str:
+    return (_HERE / name).read_text(encoding="utf-8")
+
+
+def _checked(connection: Connection, file: Path) -> Connection:
+    try:
+        ((version,),) = _offline(connection).execute("SELECT max(version) FROM stored_data.format").fetchall()
+        check_format(version or 0, file)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _offline(connection: Connection) -> Connection:
+    """A view in somebody else's file must not make DuckDB download an extension."""
+    return connection.execute("SET autoinstall_known_extensions = false; SET enable_progress_bar = false")
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -1,0 +1,61 @@
+"""The layout of a results folder.
+
+    plans/PLAN.json          each plan that was run; a suite's latest is its current one
+    records/JOB/RUN_ID/      each attempt at a run; a run's latest is the one that counts
+    staging/                 jobs in flight, and locks
+    results.duckdb           loaded from the first two
+
+Plans and jobs have names that sort by time, and appear whole or not at all.
+"""
+
+import os
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+_STAMP = "%Y%m%dT%H%M%S%f"
+
+
+class ResultsFolder:
+    def __init__(self, root: str | Path) -> None:
+        self.root = Path(root).expanduser()
+        self.plans = self.root / "plans"
+        self.records = self.root / "records"
+        self.staging = self.root / "staging"
+        self.database = self.root / "results.duckdb"
+
+    def plan_names(self) -> list[str]:
+        return [name.removesuffix(".json") for name in _names(self.plans) if name.endswith(".json")]
+
+    def job_names(self) -> list[str]:
+        return _names(self.records)
+
+    def run_folders(self, job: str) -> list[Path]:
+        return [self.records / job / name for name in _names(self.records / job) if "." not in name]
+
+
+def new_name(after: Iterable[str] = ()) -> str:
+    """A unique name that sorts after the others, even if the clock has been set back."""
+    time = datetime.now(UTC).replace(tzinfo=None)
+    with suppress(ValueError):
+        time = max(time, datetime.strptime(max(after).partition("-")[0], _STAMP) + timedelta(microseconds=1))
+    return f"{time.strftime(_STAMP)}-{secrets.token_hex(3)}"
+
+
+def publish(source: Path, target: Path) -> None:
+    """Move a finished file or folder into place, once its bytes would survive a power cut."""
+    for file in source.rglob("*") if source.is_dir() else [source]:
+        if file.is_file():
+            with file.open("r+b") as stream:
+                os.fsync(stream.fileno())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target)
+
+
+def _names(folder: Path) -> list[str]:
+    try:
+        return sorted(name for name in os.listdir(folder) if not name.startswith("."))  # noqa: PTH208
+    except (FileNotFoundError, NotADirectoryError):
+        return []

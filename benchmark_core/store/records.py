@@ -1,0 +1,83 @@
+"""Reading the records and plans in a results folder."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from ..formats import FORMAT_VERSION, check_format
+from ..training.record import SUMMARY, Record, checksum
+from .folder import ResultsFolder, new_name, publish
+
+_DAMAGE = (OSError, ValueError, LookupError, TypeError)
+
+
+@dataclass(frozen=True)
+class Stored:
+    folder: Path
+    record: Record
+
+
+@dataclass
+class Records:
+    """The records read so far."""
+
+    results: ResultsFolder
+    latest: dict[str, Stored] = field(default_factory=dict)
+    """By run_id."""
+    damaged: list[Path] = field(default_factory=list)
+    jobs: set[str] = field(default_factory=set)
+
+    def read(self, jobs: Iterable[str] | None = None) -> list[Stored]:
+        """Read these jobs, or all that are new, oldest first."""
+        found = []
+        for job in sorted(set(self.results.job_names() if jobs is None else jobs) - self.jobs):
+            self.jobs.add(job)
+            for folder in self.results.run_folders(job):
+                try:
+                    found.append(stored := read_record(folder))
+                    self.latest[stored.record.run_id] = stored
+                except _DAMAGE:
+                    self.damaged.append(folder)
+        return found
+
+    def completed(self, run_id: str) -> bool:
+        return run_id in self.latest and self.latest[run_id].record.status == "completed"
+
+
+def read_record(folder: Path) -> Stored:
+    record = Record.model_validate(_read_json(folder / SUMMARY))
+    if record.checksum != checksum(folder) or record.run_id != folder.name:
+        raise ValueError(f"{folder} is not as it was written")
+    return Stored(folder, record)
+
+
+def read_plans(results: ResultsFolder, names: Iterable[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A damaged plan is passed over: running its suite again writes a new one."""
+    for name in names:
+        try:
+            yield name, _read_json(results.plans / f"{name}.json")
+        except _DAMAGE:
+            continue
+
+
+def save_plan(results: ResultsFolder, plan: dict[str, Any]) -> bool:
+    """Make this its suite's current plan. Returns False if it already is."""
+    names = results.plan_names()
+    current = next((old for _, old in read_plans(results, reversed(names)) if old["suite"] == plan["suite"]), {})
+    if all(current.get(key) == value for key, value in plan.items()):
+        return False
+    name = new_name(after=names)
+    draft = results.staging / f"{name}.json"
+    stamped = {"format": FORMAT_VERSION, "planned_at": datetime.now(UTC).isoformat(), **plan}
+    draft.write_text(json.dumps(stamped), encoding="utf-8")
+    publish(draft, results.plans / draft.name)
+    return True
+
+
+def _read_json(file: Path) -> dict[str, Any]:
+    content = json.loads(file.read_bytes())
+    check_format(content["format"], file)
+    return content

@@ -1,0 +1,101 @@
+"""From a path or a built-in's name to a suite whose keys have been checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, suggest
+from ..plugin.registry import Registry
+from .checking import Model, check_leniently
+from .model import AlgorithmEntry, EnvironmentEntry, Suite
+from .overrides import apply_overrides, derive_name
+from .reading import MOST_BYTES, Document, read_yaml
+
+_EXAMPLE = "a suite needs at least: steps: 10000, environments: [basic] and algorithms: [random], each on its own line"
+
+
+@dataclass(frozen=True)
+class LoadedSuite:
+    """Faulty keys are left out, and noted in `document`, so that planning can go on to find every other problem."""
+
+    name: str
+    file: Path
+    document: Document
+    keys: Suite
+    environments: dict[str, EnvironmentEntry]
+    algorithms: dict[str, AlgorithmEntry]
+    faulty: frozenset[tuple[str, str]]
+    """The section and label of each entry that lost a key."""
+
+
+def find_suite(source: str | Path) -> Path:
+    path = Path(source).expanduser()
+    if path.is_file():
+        return path
+    built_in = Registry().suites
+    if str(source) in built_in.names:
+        return Path(built_in[str(source)])
+    nearby = [str(file) for pattern in ("*.yaml", "*.yml") for file in path.parent.glob(pattern)]
+    raise InputError(f"{source}: no such suite file or built-in suite; {suggest(source, nearby + built_in.names)}")
+
+
+def suite_name(source: str | Path) -> str:
+    """The name under which a suite's results are stored."""
+    return load_suite(source).name
+
+
+def load_suite(source: str | Path, overrides: Mapping[str, Any] | None = None) -> LoadedSuite:
+    file = find_suite(source)
+    with file.open("rb") as stream:
+        document = read_yaml(stream.read(MOST_BYTES + 1), str(file))
+    if not isinstance(document.data, dict):
+        cause = "the file is empty" if document.data is None else "expected keys and values"
+        raise InputError(f"{file}:1: {cause}; {_EXAMPLE}")
+    data = document.data = {key: value for key, value in document.data.items() if not key.startswith("x-")}
+    _label_entries(document)
+    apply_overrides(document, overrides or {})
+    _label_entries(document)
+
+    keys, _ = check_leniently(document, Suite, data, ())
+    assert keys is not None  # every key has a default
+    faulty: set[tuple[str, str]] = set()
+
+    def entries(section: str, model: type[Model]) -> dict[str, Model]:
+        if not data.get(section) and not any(f"did you mean {section}?" in text for text in document.problems):
+            document.complain((section,), f"there are none; {_EXAMPLE}")
+        checked = {}
+        for label, entry in getattr(keys, section).items():
+            if not label.strip() or not label.isprintable():
+                document.complain((section, label), "a label must be visible text on one line; rename it")
+            value, sound = check_leniently(document, model, entry, (section, label))
+            if value is not None:
+                checked[label] = value
+            if not sound:
+                faulty.add((section, label))
+        return checked
+
+    environments, algorithms = entries("environments", EnvironmentEntry), entries("algorithms", AlgorithmEntry)
+    name = derive_name(keys.name or file.stem, dict(sorted((overrides or {}).items())))
+    return LoadedSuite(name, file, document, keys, environments, algorithms, frozenset(faulty))
+
+
+def _label_entries(document: Document) -> None:
+    """Turn a list of names, which may be mixed with `label: entry` items, into entries by label."""
+    for section in ("environments", "algorithms"):
+        items = document.data.get(section)
+        if not isinstance(items, list | str):
+            continue
+        entries: dict[str, Any] = {}
+        for i, item in enumerate([items] if isinstance(items, str) else items):
+            if isinstance(item, dict) and (len(item) != 1 or "use" in item):
+                document.complain((section, i), "expected a name, or label: {…}; give each entry its label as a key")
+                continue
+            label, entry = next(iter(item.items())) if isinstance(item, dict) else (str(item), None)
+            if label in entries:
+                document.complain((section, i), f"{label} is listed twice; remove one, or give each its own label")
+            entries[label] = entry
+            document.places[section, label] = document.place((section, i))
+            for path in [path for path in document.places if path[:3] == (section, i, label)]:
+                document.places[section, *path[2:]] = document.places[path]
+        document.data[section] = entries

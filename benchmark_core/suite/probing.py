@@ -1,0 +1,93 @@
+"""Making an environment once, before anything trains, to learn its spaces and catch what cannot work."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import gymnasium as gym
+
+from ..errors import InputError
+from ..plugin.environment import Environment
+from ..plugin.lanes import EnvLanes
+from ..training.making import wrap, wrapper_class
+from ..training.settings import Wrapper
+from .model import EnvironmentEntry
+
+DEFAULT_CAP = 30_000
+_MOVE = "so recorded returns would not be raw; move it to train_wrappers"
+
+
+@dataclass(frozen=True)
+class Probe:
+    observation_space: gym.Space
+    action_space: gym.Space
+    masked: bool
+    max_episode_steps: int
+
+
+class Refused(Exception):
+    """A key of the environment's entry is at fault."""
+
+    def __init__(self, key: tuple[str | int, ...], message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def probe(environment: Environment, entry: EnvironmentEntry) -> Probe:
+    try:
+        env = environment.make()
+    except InputError as error:
+        raise Refused(("params",), str(error)) from error
+    if not isinstance(env, gym.Env):
+        raise TypeError(f"{type(environment).__name__}.make must return a gymnasium.Env, not {type(env).__name__}")
+    with closing(env):
+        env = _wrapped(env, "wrappers", entry.wrappers)
+        trained = _wrapped(env, "train_wrappers", entry.train_wrappers)
+        if (trained.observation_space, trained.action_space) != (env.observation_space, env.action_space):
+            raise Refused(
+                ("train_wrappers",), "they change the spaces, which evaluation must share; move them to wrappers"
+            )
+        limit = env.get_wrapper_attr("_max_episode_steps") if env.has_wrapper_attr("_max_episode_steps") else None
+        if masked := env.has_wrapper_attr("action_masks"):
+            env.reset(seed=0)
+            masked = EnvLanes([env]).action_masks() is not None
+        return Probe(
+            env.observation_space, env.action_space, masked, limit or environment.max_episode_steps or DEFAULT_CAP
+        )
+
+
+def _wrapped(env: gym.Env, key: str, wrappers: Sequence[Wrapper]) -> gym.Env:
+    for i, wrapper in enumerate(wrappers):
+        try:
+            names = {cls.__name__ for cls in wrapper_class(wrapper.path).__mro__}
+            if reason := _unfair(names, wrapper, everywhere=key == "wrappers"):
+                raise InputError(f"{wrapper.path} {reason}")
+            env = wrap(env, [wrapper])
+        except InputError as error:
+            raise Refused((key, i), str(error)) from error
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise Refused((key, i), f"{wrapper.path} cannot wrap it ({cause}); check its arguments") from error
+    return env
+
+
+def _unfair(names: set[str], wrapper: Wrapper, everywhere: bool) -> str | None:
+    if "NormalizeObservation" in names:
+        return "keeps statistics that evaluation would not share; give the algorithm normalize: [observations] instead"
+    if "Autoreset" in names:
+        return "hides the ends of episodes from the meter; remove it"
+    if not everywhere:
+        return None
+    if names & {"ClipReward", "ClipRewardEnv", "NormalizeReward", "TransformReward"}:
+        return f"changes rewards, {_MOVE}"
+    if "EpisodicLifeEnv" in names:
+        return f"ends episodes early, {_MOVE}"
+    bundled = {
+        "AtariWrapper": ("clip_reward", "terminal_on_life_loss"),
+        "AtariPreprocessing": ("terminal_on_life_loss",),
+    }
+    for name in names & bundled.keys():
+        if on := [option for option in bundled[name] if wrapper.arguments.get(option, name == "AtariWrapper")]:
+            cure = "and put ClipRewardEnv or EpisodicLifeEnv under train_wrappers"
+            return f"would change the recorded returns; set {' and '.join(on)} to false, {cure}"
+    return None

@@ -1,0 +1,151 @@
+"""One job: a group of seeds, trained as one and recorded together."""
+
+import traceback
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..plugin.algorithm import BaseAlgorithm, Run, VectorAlgorithm
+from ..plugin.environment import Environment
+from ..plugin.lanes import EnvLanes, Lanes
+from ..plugin.registry import Registry
+from .evaluation import Evaluator
+from .learner_envs import LearnerEnv, LearnerVectorEnv, seeded_copy
+from .making import make_environment, make_lanes, wrap
+from .meter import Meter, StopLearning
+from .metered import MeteredEnv, MeteredLanes
+from .normalizer import Normalizer
+from .record import POLICY, Record, write_record
+from .seeding import derive, seed_globals
+from .settings import Settings
+
+
+@dataclass(frozen=True)
+class Job:
+    """Pending runs that differ only in their seed."""
+
+    runs: tuple[Record, ...]
+    plugin_files: tuple[Path, ...] = ()
+
+    @property
+    def settings(self) -> Settings:
+        return self.runs[0].settings
+
+    @property
+    def device(self) -> str:
+        return self.runs[0].device
+
+    @property
+    def seeds(self) -> list[int]:
+        return [run.seed for run in self.runs]
+
+
+class Trainer:
+    """A job's live parts. `open` builds them; `train` uses them and writes the records."""
+
+    algorithm: BaseAlgorithm
+    normalizer: Normalizer
+    evaluator: Evaluator
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.meter = Meter(job.settings, len(job.runs), lambda: self.evaluator.score(self.algorithm))
+
+    def train(self, registry: Registry, folder: Path) -> None:
+        """Whatever the plugins raise, each run ends up with a record in the folder."""
+        try:
+            with ExitStack() as resources:
+                self._learn(self.open(registry, resources))
+                if not all(tally.error for tally in self.meter.tallies):
+                    self.meter.finish()
+                    self._save([folder / run.run_id / POLICY for run in self.job.runs])
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            traceback.print_exc()
+            self.fail(describe(error))
+        self.write(folder)
+
+    def fail(self, error: str) -> None:
+        for tally in self.meter.tallies:
+            tally.error = tally.error or error
+
+    def write(self, folder: Path) -> None:
+        meter = self.meter
+        for run, tally in zip(self.job.runs, meter.tallies, strict=True):
+            write_record(
+                folder,
+                run,
+                tally,
+                steps=meter.steps,
+                train_seconds=meter.train_seconds,
+                eval_seconds=meter.eval_seconds,
+            )
+
+    def open(self, registry: Registry, resources: ExitStack, render_mode: str | None = None) -> Any:
+        """Build the environments and the algorithm, and return what `learn` is to be given."""
+        job, settings = self.job, self.job.settings
+        seed_globals(job.seeds[0], "training")
+        environment = make_environment(registry, settings, render_mode)
+        algorithm_class = registry.algorithms[settings.algorithm]
+        params = algorithm_class.Params.model_validate(settings.params)
+
+        vector = issubclass(algorithm_class, VectorAlgorithm)
+        lanes: Any = resources.enter_context(closing(self._metered_lanes(environment, vector)))
+        gamma = getattr(params, "gamma", None)
+        self.normalizer = Normalizer(
+            lanes.observation_space, settings.normalize, len(job.runs), gamma if isinstance(gamma, float) else 0.99
+        )
+        self.evaluator = resources.enter_context(closing(Evaluator(settings, environment, self.normalizer, job.seeds)))
+        self.algorithm = algorithm_class(params, *(self._run(i, lanes) for i in range(len(job.runs))))
+        if vector:
+            return LearnerVectorEnv(lanes, self.normalizer, job.seeds[0])
+        return LearnerEnv(lanes.envs[0], self.normalizer, job.seeds[0])
+
+    def _metered_lanes(self, environment: Environment, vector: bool) -> Lanes:
+        settings = self.job.settings
+        seeds = [derive(seed, "training", copy) for seed in self.job.seeds for copy in range(self.job.settings.copies)]
+        if vector and not settings.train_wrappers:
+            return MeteredLanes(make_lanes(environment, settings.wrappers, len(seeds)), self.meter, seeds)
+        envs = [MeteredEnv(wrap(environment.make(), settings.wrappers), self.meter, *lane) for lane in enumerate(seeds)]
+        return EnvLanes([wrap(env, settings.train_wrappers) for env in envs])
+
+    def _run(self, index: int, lanes: Lanes) -> Run:
+        seed = self.job.seeds[index]
+        return Run(
+            observation_space=seeded_copy(self.normalizer.space, seed, "run's observation space"),
+            action_space=seeded_copy(lanes.action_space, seed, "run's action space"),
+            budget=self.job.settings.budget,
+            masked=self.job.settings.masked,
+            seed=seed,
+            device=self.job.device,
+            log=partial(self.meter.log, index),
+            fail=partial(self.meter.fail, index),
+        )
+
+    def _learn(self, env: Any) -> None:
+        try:
+            self.algorithm.learn(env)
+        except StopLearning as stop:
+            if stop.__cause__:
+                raise stop.__cause__ from None
+        finally:
+            self.meter.stop_clock()
+
+    def _save(self, folders: Sequence[Path]) -> None:
+        for folder in folders:
+            folder.mkdir(parents=True)
+        self.algorithm.save_stack(folders)
+        self.normalizer.save(folders)
+
+
+def describe(error: BaseException) -> str:
+    """A traceback that starts in the plugin's own code."""
+    trace = traceback.TracebackException.from_exception(error)
+    harness = str(Path(__file__).parents[1])
+    frames = [frame for frame in trace.stack if not frame.filename.startswith(harness)]
+    trace.stack = traceback.StackSummary.from_list(frames or trace.stack)
+    return "".join(trace.format()).rstrip()

@@ -1,0 +1,91 @@
+"""A run's record: what its folder holds, and how that is written and read.
+
+    run.json     a `Record`
+    tables.npz   a structured array each for its episodes, evaluations and metrics
+    policy/      what the algorithm saved, and normalize.npz
+
+The runs of a job have their folders side by side, next to the job's log.txt.
+"""
+
+import zlib
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..formats import FORMAT_VERSION
+from .meter import Tally
+from .settings import Settings
+
+SUMMARY, TABLES, POLICY, LOG = "run.json", "tables.npz", "policy", "log.txt"
+
+
+class Record(BaseModel):
+    """The first fields are known when the run is planned; the rest say how it went."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    format: int = FORMAT_VERSION
+    run_id: str = Field(pattern=r"^[0-9a-f]{12}$")
+    identity: str
+    """A hash of the suite's name, the settings and the seed: what stays the same when a plugin's code changes."""
+    seed: int
+    settings: Settings
+    fingerprint: str
+    code: dict[str, str]
+    """What the fingerprint was made from, to say why a run is stale."""
+
+    status: Literal["pending", "completed", "failed"] = "pending"
+    device: str = "cpu"
+    group_seeds: tuple[int, ...] = ()
+    provenance: dict[str, Any] = {}
+    steps: int | None = None
+    final_return: float | None = None
+    final_win_rate: float | None = None
+    has_wins: bool = False
+    train_seconds: float | None = None
+    eval_seconds: float | None = None
+    finished_at: datetime | None = None
+    error: str | None = None
+    checksum: int | None = None
+    """Of tables.npz."""
+
+
+def write_record(job_folder: Path, planned: Record, tally: Tally, **measured: Any) -> None:
+    """Write a run that has ended, well or badly."""
+    outcome: dict[str, Any] = {"status": "failed", "error": tally.error}
+    if not tally.error:
+        _, _, score = tally.evaluations[-1]
+        outcome = {"status": "completed", "final_return": score.returns.mean(), "final_win_rate": score.won.mean()}
+    outcome |= {"has_wins": tally.has_wins, "finished_at": datetime.now(UTC), **measured}
+    folder = job_folder / planned.run_id
+    folder.mkdir(exist_ok=True)
+    np.savez(folder / TABLES, **_tables(tally, planned.settings.evaluation.episodes))
+    outcome["checksum"] = checksum(folder)
+    (folder / SUMMARY).write_text(planned.model_copy(update=outcome).model_dump_json(indent=1), encoding="utf-8")
+
+
+def checksum(folder: Path) -> int:
+    return zlib.crc32((folder / TABLES).read_bytes())
+
+
+def read_tables(folder: Path) -> dict[str, np.ndarray]:
+    with np.load(folder / TABLES) as tables:
+        return {name: tables[name] for name in ("episodes", "evaluations", "metrics")}
+
+
+def _tables(tally: Tally, episodes: int) -> dict[str, Any]:
+    episode = [("step", "i8"), ("episode_return", "f8"), ("length", "i8"), ("won", "?"), ("truncated", "?")]
+    evaluation = [("step", "i8"), ("seconds", "f8"), ("mean_return", "f8"), ("win_rate", "f8"), ("capped", "i4")]
+    longest_name = max((len(name) for _, name, _ in tally.metrics), default=1)
+    scores = [
+        (mark, seconds, s.returns.mean(), s.won.mean(), s.capped.sum(), s.returns)
+        for mark, seconds, s in tally.evaluations
+    ]
+    return {
+        "episodes": np.frombuffer(tally.episodes, [(name, "f8") for name, _ in episode]).astype(episode),
+        "evaluations": np.array(scores, [*evaluation, ("returns", "f8", (episodes,))]),
+        "metrics": np.array(tally.metrics, [("step", "i8"), ("name", f"U{longest_name}"), ("value", "f8")]),
+    }

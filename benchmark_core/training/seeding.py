@@ -1,0 +1,95 @@
+"""Random streams, and keeping evaluation's draws apart from training's."""
+
+import inspect
+import random
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+_SEARCH_DEPTH, _SEARCH_WIDTH = 3, 200
+
+
+def derive(seed: int, purpose: str, lane: int = 0) -> int:
+    """A seed unrelated to any other run's, purpose's or lane's. (`seed + lane` would make runs share streams.)"""
+    sequence = np.random.SeedSequence(seed, spawn_key=(zlib.crc32(purpose.encode()), lane))
+    return int(sequence.generate_state(1)[0])
+
+
+def seed_globals(seed: int, purpose: str) -> None:
+    """Seed the global generators of Python, numpy and, if it is in use, torch."""
+    for name, generator in _global_generators().items():
+        _reseed(generator, derive(seed, f"{purpose} {name}"))
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(derive(seed, f"{purpose} torch"))  # also reaches accelerators that have not started yet
+
+
+@contextmanager
+def isolated(seed: int, purpose: str, *plugins: object) -> Iterator[None]:
+    """Run a block on fresh streams, then put every generator back as it was.
+
+    That covers the global generators, and those that the plugins keep in their attributes, classes or modules.
+    """
+    generators = _global_generators()
+    seen: set[int] = set()
+    for plugin in plugins:
+        for holder in (plugin, type(plugin), inspect.getmodule(type(plugin))):
+            generators |= _find(dict(getattr(holder, "__dict__", {})), type(plugin).__name__, _SEARCH_DEPTH, seen)
+    with ExitStack() as restore:
+        for name, generator in generators.items():
+            _remember(generator, restore)
+            _reseed(generator, derive(seed, f"{purpose} {name}"))
+        yield
+
+
+def _global_generators() -> dict[str, Any]:
+    generators: dict[str, Any] = {"random": random, "numpy": np.random}
+    if torch := sys.modules.get("torch"):
+        generators["torch"] = torch.default_generator
+        generators |= {f"cuda:{i}": generator for i, generator in enumerate(torch.cuda.default_generators)}
+        if mps := getattr(torch.mps, "_default_mps_generator", None):
+            generators["mps"] = mps
+    return generators
+
+
+def _find(value: Any, path: str, depth: int, seen: set[int]) -> dict[str, Any]:
+    """The generators within a few attributes of a value, by the path that leads to them."""
+    torch = sys.modules.get("torch")
+    if isinstance(value, (np.random.Generator, np.random.RandomState, random.Random, torch.Generator if torch else ())):
+        if id(value) in seen or isinstance(value, random.SystemRandom):
+            return {}
+        seen.add(id(value))
+        return {path: value}
+    if isinstance(value, gym.Space):
+        depth = _SEARCH_DEPTH  # a composite space samples from the generators of its parts
+    if depth < 0 or inspect.ismodule(value) or inspect.isclass(value):
+        return {}
+    parts = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", {})
+    found: dict[str, Any] = {}
+    if depth == _SEARCH_DEPTH or len(parts) <= _SEARCH_WIDTH:
+        for key, part in parts.items() if hasattr(parts, "items") else enumerate(parts):
+            if part is not None and not isinstance(part, int | float | str | np.ndarray) and key != "__builtins__":
+                found |= _find(part, f"{path}.{key}", depth - 1, seen)
+    return found
+
+
+def _remember(generator: Any, restore: ExitStack) -> None:
+    if isinstance(generator, np.random.Generator):
+        restore.callback(setattr, generator.bit_generator, "state", generator.bit_generator.state)
+    elif hasattr(generator, "getstate"):
+        restore.callback(generator.setstate, generator.getstate())
+    else:
+        restore.callback(generator.set_state, generator.get_state())
+
+
+def _reseed(generator: Any, seed: int) -> None:
+    if isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = type(generator.bit_generator)(seed).state
+    elif hasattr(generator, "manual_seed"):
+        generator.manual_seed(seed)
+    else:
+        generator.seed(seed)

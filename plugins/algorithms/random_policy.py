@@ -1,0 +1,42 @@
+"""The floor of every comparison."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from benchmark_core import Algorithm, Batch, Needs, Task
+
+
+class Random(Algorithm):
+    """Picks uniformly among the allowed actions, and learns nothing."""
+
+    name = "random"
+
+    @classmethod
+    def needs(cls, params: Any, task: Task) -> Needs:
+        return Needs(uses_device=False)
+
+    def learn(self, env: Any) -> None:
+        while True:
+            env.reset()
+            ended = False
+            while not ended:
+                _, _, terminated, truncated, _ = env.step(self._sample(env.action_masks() if self.run.masked else None))
+                ended = terminated or truncated
+
+    def act(self, batch: Batch) -> Any:
+        masks = batch.action_masks
+        return [self._sample(None if masks is None else masks[row]) for row in range(len(batch))]
+
+    def load(self, folder: Path) -> None:
+        """There is nothing to restore."""
+
+    def _sample(self, mask: np.ndarray | None) -> Any:
+        space = self.run.action_space  # the harness seeds it, and lends it another stream during evaluation
+        if mask is None:
+            return space.sample()
+        if isinstance(space, gym.spaces.MultiDiscrete):
+            return space.sample(tuple(np.split(mask.astype(np.int8), space.nvec.cumsum()[:-1])))
+        return space.sample(mask.astype(np.int8))

@@ -1,0 +1,115 @@
+"""One SB3 model, built from Stepmark's parameters."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from stable_baselines3.common import noise
+from stable_baselines3.common.logger import KVWriter, Logger
+
+from benchmark_core import Batch, Run, Schedule
+
+from .declarations import fits_cnn
+from .vec_env import MeteredVecEnv
+
+
+class Adapter:
+    def __init__(self, library: str, name: str, params: Any, run: Run) -> None:
+        self.name, self.run = name, run
+        self.env = MeteredVecEnv(run, params.n_envs)
+        model = getattr(import_module(library), name)
+        self.model = model(self._policy(), self.env, seed=run.seed, device=run.device, **_arguments(params, run))
+        self.model.set_logger(Logger(None, [_Metrics(run)]))
+        self.memory = None
+        """A recurrent policy's state during evaluation."""
+
+    def learn(self, envs: gym.vector.VectorEnv) -> None:
+        self.env.envs = envs
+        options = {"use_masking": self.run.masked} if self.name == "MaskablePPO" else {}
+        self.model.learn(self.run.budget, **options)  # the true budget, or schedules would never decay
+
+    def act(self, batch: Batch) -> np.ndarray:
+        if batch.episode_starts.all():
+            self.memory = None
+        masks = {"action_masks": batch.action_masks} if self.name == "MaskablePPO" else {}
+        with self._own_noise(batch):
+            actions, self.memory = self.model.policy.predict(
+                batch.observations, self.memory, batch.episode_starts, batch.deterministic, **masks
+            )
+        if not batch.deterministic and hasattr(self.model, "exploration_rate"):
+            # SB3 tosses one coin for the whole batch, which would tie the episodes together.
+            explore = batch.rng.random(len(batch)) < self.model.exploration_rate
+            actions = np.where(explore, batch.rng.integers(self.model.action_space.n, size=len(batch)), actions)
+        return actions
+
+    def save(self, folder: Path) -> None:
+        """Weights alone: SB3's own files hold pickles, which run code when loaded."""
+        weights = {name: value.cpu().numpy() for name, value in self.model.policy.state_dict().items()}
+        np.savez(folder / "weights.npz", exploration_rate=getattr(self.model, "exploration_rate", 0), **weights)
+
+    def load(self, folder: Path) -> None:
+        with np.load(folder / "weights.npz") as saved:
+            self.model.policy.load_state_dict(
+                {name: torch.tensor(saved[name]) for name in self.model.policy.state_dict()}
+            )
+            if hasattr(self.model, "exploration_rate"):
+                self.model.exploration_rate = float(saved["exploration_rate"])
+
+    def _policy(self) -> str:
+        space = self.run.observation_space
+        kind = "MultiInput" if isinstance(space, gym.spaces.Dict) else "Cnn" if fits_cnn(space) else "Mlp"
+        return f"{kind}LstmPolicy" if self.name == "RecurrentPPO" else f"{kind}Policy"
+
+    @contextmanager
+    def _own_noise(self, batch: Batch) -> Iterator[None]:
+        """gSDE keeps its noise in the policy. Evaluation draws its own, and hands training's back."""
+        if batch.deterministic or not self.model.use_sde:
+            yield
+            return
+        actor = getattr(self.model.policy, "actor", self.model.policy)
+        training = dict(vars(actor.action_dist))
+        actor.reset_noise(len(batch))
+        yield
+        vars(actor.action_dist).update(training)
+
+
+def _arguments(params: Any, run: Run) -> dict[str, Any]:
+    arguments = {name: _schedule(value) if isinstance(value, Schedule) else value for name, value in params}
+    copies, layers = arguments.pop("n_envs"), arguments.pop("net_arch")
+    policy = arguments["policy_kwargs"] = params.policy_kwargs.model_dump(exclude_none=True)
+    if layers is not None:
+        policy["net_arch"] = layers
+    if "activation_fn" in policy:
+        policy["activation_fn"] = getattr(torch.nn, policy["activation_fn"])
+    if "buffer_size" in arguments:  # a buffer that the budget cannot fill behaves the same, and costs memory
+        arguments["buffer_size"] = min(params.buffer_size, run.budget + copies)
+    kind, spread = arguments.pop("noise_type", None), arguments.pop("noise_std", None)
+    if kind:
+        make = noise.NormalActionNoise if kind == "normal" else noise.OrnsteinUhlenbeckActionNoise
+        zeros = np.zeros(run.action_space.shape or ())
+        arguments["action_noise"] = make(zeros, zeros + spread)
+    return arguments
+
+
+def _schedule(schedule: Schedule) -> Any:
+    return schedule.start if schedule.start == schedule.end else lambda remaining: schedule.at(1 - remaining)
+
+
+class _Metrics(KVWriter):
+    """Passes SB3's losses on to `metrics`."""
+
+    def __init__(self, run: Run) -> None:
+        self.log = run.log
+
+    def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
+        for key, value in key_values.items():
+            if key.startswith("train/") or key == "rollout/exploration_rate":
+                self.log(key.partition("/")[2], value)
+
+    def close(self) -> None:
+        """There is no file."""

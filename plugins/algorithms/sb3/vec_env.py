@@ -1,0 +1,48 @@
+"""The metered environments, behind the interface that SB3 expects."""
+
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+
+from benchmark_core import Run
+
+
+class MeteredVecEnv(VecEnv):
+    """It knows its spaces from the start, so that a model can be built to be loaded; `envs` comes with `learn`."""
+
+    envs: Any
+
+    def __init__(self, run: Run, copies: int) -> None:
+        super().__init__(copies, run.observation_space, run.action_space)
+
+    def reset(self) -> Any:
+        return self.envs.reset()[0]
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self.actions = actions
+
+    def step_wait(self) -> Any:
+        observations, rewards, terminated, truncated, info = self.envs.step(self.actions)
+        ended = terminated | truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for lane in np.flatnonzero(ended) if info else ():
+            infos[lane] = {"terminal_observation": info["final_obs"][lane], "TimeLimit.truncated": not terminated[lane]}
+        return observations, rewards.astype(np.float32), ended, infos
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        if attr_name not in ("render_mode", "action_masks"):
+            raise AttributeError(attr_name)
+        return [None] * self.num_envs
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        return list(getattr(self.envs, method_name)(*args, **kwargs))
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        raise AttributeError(attr_name)
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [False] * self.num_envs
+
+    def close(self) -> None:
+        """The harness closes the environments."""

@@ -1,0 +1,46 @@
+"""Any environment in Gymnasium's registry."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+from pydantic import ConfigDict, Field
+
+from benchmark_core import Environment, InputError, Params
+
+
+class GymnasiumParams(Params):
+    """Any further key goes to `gymnasium.make`, as do those under `kwargs`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: str = Field(description="A registered id, such as CartPole-v1. Write module:Id-v0 to import a module first.")
+    kwargs: dict[str, Any] = Field({}, description="Keyword arguments. They may also stand beside `id`.")
+
+
+class Gymnasium(Environment):
+    """Any environment that `gymnasium.make` knows."""
+
+    name = "gymnasium"
+    Params = GymnasiumParams
+
+    def make(self) -> gym.Env:
+        arguments = self.params.kwargs | self.params.model_extra
+        if self.render_mode:
+            arguments["render_mode"] = self.render_mode
+        try:
+            return gym.make(self.params.id, **{"disable_env_checker": True, **arguments})
+        except gym.error.NameNotFound as error:
+            raise InputError(f"{error} If a package registers it, write id: package:{self.params.id}") from error
+        except (gym.error.Error, ImportError) as error:
+            raise InputError(f"cannot make {self.params.id}: {error}") from error
+        except TypeError as error:
+            if "argument" not in str(error):
+                raise
+            cause = str(error).partition(" was raised from")[0]
+            raise InputError(f"{self.params.id} refused its arguments: {cause}; check the keys in params") from error
+
+    def dependencies(self) -> Sequence[str]:
+        with self.make() as env:
+            module, _, _ = self.params.id.rpartition(":")
+            return [type(env.unwrapped).__module__, *([module] if module else [])]

@@ -1,0 +1,89 @@
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from ruamel.yaml import YAML
+
+import benchmark_core as stepmark
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("quick")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # as in a worker
+
+TOYS = Path(__file__).parent / "toys.py"
+
+
+class Lab:
+    """An empty folder in which to write suites and plugins, run them and query the results.
+
+    A suite is YAML text, or a dict. A dict gets one seed, and the plugins in toys.py, unless it says otherwise.
+    """
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.results = folder / "results"
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return path
+
+    def suite(self, suite, name="suite.yaml"):
+        if isinstance(suite, str):
+            return self.write(name, suite)
+        yaml = YAML(typ="safe", pure=True)
+        yaml.sort_base_mapping_type_on_output = False
+        yaml.dump({"seeds": 1, "plugins": [str(TOYS)], **suite}, self.folder / name)
+        return self.folder / name
+
+    def run(self, suite, **options):
+        """On real worker processes."""
+        return stepmark.run(self.suite(suite), self.results, **options)
+
+    def train(self, suite, **options):
+        """In this process, which saves starting a worker. Every run must complete."""
+        completion = self.run(suite, debug=True, **options)
+        assert not completion.errors, next(iter(completion.errors.values()))
+        return completion
+
+    def problems(self, suite, **options):
+        with pytest.raises(stepmark.InputError) as refusal:
+            stepmark.validate(self.suite(suite), **options)
+        return [problem.replace(f"{self.folder}{os.sep}", "") for problem in refusal.value.problems]
+
+    def sql(self, query, *parameters):
+        return stepmark.sql(query, self.results, parameters)
+
+    def column(self, query, *parameters):
+        return [next(iter(row.values())) for row in self.sql(query, *parameters)]
+
+    def value(self, query, *parameters):
+        (value,) = self.column(query, *parameters)
+        return value
+
+    def start(self, *arguments, **options):
+        """The command, under way."""
+        command = [sys.executable, "-m", "benchmark_core", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+        return subprocess.Popen(command, cwd=self.folder, **pipes | options)
+
+    def command(self, *arguments, **options):
+        process = self.start(*arguments, **options)
+        stdout, stderr = process.communicate(timeout=300)
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    yield Lab(tmp_path)
+    for name, module in list(sys.modules.items()):  # helper modules that local plugins imported
+        if str(tmp_path) in str(vars(module).get("__file__")) if hasattr(module, "__dict__") else False:
+            del sys.modules[name]
