@@ -2,11 +2,14 @@
 
 from benchmark_core import hookimpl
 
+from .dqn import Dqn
+from .ppo import Ppo
 from .q_learning import QLearning
 from .random_policy import Random
+from .sac import Sac
 from .sb3.declarations import SB3_ALGORITHMS
 
 
 @hookimpl
 def register_algorithms() -> list[type]:
-    return [Random, QLearning, *SB3_ALGORITHMS]
+    return [Random, QLearning, Dqn, Ppo, Sac, *SB3_ALGORITHMS]

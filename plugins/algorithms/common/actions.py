@@ -20,7 +20,7 @@ _LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
 
 
 class Actions:
-    """An action space. If `squashed`, a learner's continuous actions lie in [−1, 1] rather than in the space's units."""
+    """An action space. If `squashed`, a learner's continuous actions lie in [−1, 1], not in the space's units."""
 
     def __init__(self, space: Any, squashed: bool) -> None:
         self._space, self._squashed, self._shape = space, squashed, (-1, *space.shape)

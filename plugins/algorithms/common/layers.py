@@ -59,7 +59,8 @@ class Dense(Layer):
         return linear(dy, self.weight.value.mT)
 
     def learn(self, x: Tensor, dy: Tensor) -> None:
-        self.weight.gradient.copy_(linear(dy.mT, x.mT))
+        narrow = x.shape[2] < 16  # a product with few columns is four times as slow as its transpose
+        self.weight.gradient.copy_(linear(x.mT, dy.mT).mT if narrow else linear(dy.mT, x.mT))
         self.bias.gradient.copy_(dy.sum(1, keepdim=True))
 
 

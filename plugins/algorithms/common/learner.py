@@ -42,6 +42,7 @@ class Learner(ABC):
         self.actions = Actions(runs[0].action_space, self.squashed)
         self.steps = 0
         """Of each seed, over its copies."""
+        self.updates = 0
         self._metrics: list[Metrics] = []
         self._next_log = 0.0
         self._failed: set[int] = set()
@@ -91,14 +92,17 @@ class Learner(ABC):
     def log(self, updates: list[Metrics]) -> None:
         """Note these updates' metrics. Their means are written now and then, as reading a tensor stalls a GPU."""
         self._metrics += updates
+        self.updates += len(updates)
         if self.progress < self._next_log or not self._metrics:
             return
-        for name in self._metrics[0]:
-            means = torch.stack([metrics[name] for metrics in self._metrics]).mean(0).cpu()
-            self._fail_unless_finite(name, means)
-            for seed, (run, mean) in enumerate(zip(self.runs, means.tolist(), strict=True)):
-                if seed not in self._failed:
-                    run.log(name, mean)
+        means = {name: torch.stack([each[name] for each in self._metrics]).mean(0).cpu() for name in self._metrics[0]}
+        for name, values in means.items():
+            self._fail_unless_finite(name, values)
+        for seed, run in enumerate(self.runs):
+            if seed not in self._failed:
+                run.log("n_updates", self.updates)
+                for name, values in means.items():
+                    run.log(name, values[seed].item())
         self._metrics, self._next_log = [], min(self.progress + 1 / _LOGS, 1)
 
     def _fail_unless_finite(self, name: str, values: Tensor) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -56,11 +55,12 @@ class DqnLearner(ReplayLearner):
         return self.epsilon_greedy(inputs, self.streams, epsilon)
 
     def epsilon_greedy(self, inputs: Inputs, streams: Streams, epsilon: float) -> Tensor:
+        """The best allowed action: by Q, or with chance ε by random scores."""
         explores = streams.uniform(inputs.batch, 1) < epsilon
-        random = self.actions.random(streams, inputs.batch, inputs.masks)
-        if explores.all():
-            return random
-        return torch.where(torch.from_numpy(explores).to(random.device), random, self.greedy(inputs))
+        scores = streams.uniform(inputs.batch, self.actions.size)
+        if np.count_nonzero(explores) < explores.size:
+            scores = np.where(explores, scores, self.q(self.policy, inputs).cpu().numpy())
+        return allowed(streams.tensor(scores), inputs.masks).argmax(-1, keepdim=True)
 
     def update(self, batch: Transitions) -> Metrics:
         now, after = self.reader.inputs(batch.frames), self.reader.inputs(batch.next_frames)

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 class SacParams(ReplayParams):
     batch_size: Count = default(ReplayParams, "batch_size", 128)
     tau: float = default(ReplayParams, "tau", 0.005)
-    target_update_interval: Count = Field(1, ge=1, description="Updates between two target updates.")
     ent_coef: float | str = Field(
         "auto_0.1",
         description="The temperature α: a number fixes it, `auto_0.5` learns it from 0.5, and `auto` from 1.",

@@ -34,7 +34,6 @@ class SacLearner(ReplayLearner):
         self.log_alpha = Constant(1, math.log(params.first_temperature) if params.first_temperature else -math.inf).slot
         self.actor_adam, self.critic_adam = Adam(self.policy.weights, params), Adam(self.critic.weights, params)
         self.alpha_adam = Adam(Weights([self.log_alpha], self.generators, self.device), params)
-        self.updates = 0
 
     @abstractmethod
     def distribution(self, inputs: Inputs, learn: bool = False) -> Categorical | SquashedGaussian:
@@ -81,9 +80,7 @@ class SacLearner(ReplayLearner):
             self.log_alpha.gradient[:, 0, 0] = (entropy - wanted).mean(1)
             self.alpha_adam.step(progress)
 
-        if self.updates % p.target_update_interval == 0:
-            self.target.weights.follow(self.critic.weights, p.tau)
-        self.updates += 1
+        self.target.weights.follow(self.critic.weights, p.tau)
         return {
             "critic_loss": critic_loss.detach(),
             "actor_loss": actor_loss.detach(),
