@@ -1,14 +1,20 @@
 import os
+import signal
 import subprocess
 import sys
 import textwrap
+import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import settings
 from ruamel.yaml import YAML
 
 import benchmark_core as stepmark
+from benchmark_core.execution import playing
+from benchmark_core.store.folder import ResultsFolder
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
@@ -22,6 +28,8 @@ class Lab:
 
     A suite is YAML text, or a dict. A dict gets one seed, and the plugins in toys.py, unless it says otherwise.
     """
+
+    toys = TOYS
 
     def __init__(self, folder):
         self.folder = folder
@@ -51,6 +59,10 @@ class Lab:
         assert not completion.errors, next(iter(completion.errors.values()))
         return completion
 
+    def replay(self, run_id):
+        """As `play`, but in this process."""
+        return playing.replay(playing.find_run(ResultsFolder(self.results), run_id), (TOYS,), None, None)
+
     def problems(self, suite, **options):
         with pytest.raises(stepmark.InputError) as refusal:
             stepmark.validate(self.suite(suite), **options)
@@ -65,6 +77,36 @@ class Lab:
     def value(self, query, *parameters):
         (value,) = self.column(query, *parameters)
         return value
+
+    def numbers(self):
+        """Everything in the results that must repeat exactly."""
+        tables = {
+            "runs": "run_id, status, steps, final_return, final_win_rate, steps_to_threshold, group_seeds",
+            "episodes": "*",
+            "evaluations": "* EXCLUDE (seconds)",
+            "metrics": "*",
+        }
+        return {table: self.sql(f"SELECT {columns} FROM {table} ORDER BY ALL") for table, columns in tables.items()}
+
+    @staticmethod
+    def wait_for(condition):
+        deadline = time.monotonic() + 120
+        while not condition():
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.05)
+
+    @staticmethod
+    def alive(processes):
+        living = []
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                living += [process] if process.is_running() and process.status() != psutil.STATUS_ZOMBIE else []
+        return living
+
+    @staticmethod
+    def default_signals():
+        """A shell's background jobs ignore Ctrl-C, and their children inherit that."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     def start(self, *arguments, **options):
         """The command, under way."""

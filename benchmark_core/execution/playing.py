@@ -47,18 +47,19 @@ def play(
         raise InputError(f"--episodes {episodes}: must be from 1 to 100,000")
     if gif and (Path(gif).is_dir() or not Path(gif).parent.is_dir()):
         raise InputError(f"{gif}: cannot write a GIF there; name a file in a folder that exists")
-    stored = _find(ResultsFolder(results), run_id)
+    stored = find_run(ResultsFolder(results), run_id)
     files = [Path(file).resolve() for file in plugins] or recall(stored.record.fingerprint)
     executor = worker.new_executor()
     try:
-        return executor.submit(_replay, stored, tuple(files), episodes, gif and Path(gif).resolve()).result()
+        executor.submit(os.dup2, 2, 1)  # what plugins print is no result
+        return executor.submit(replay, stored, tuple(files), episodes, gif and Path(gif).resolve()).result()
     except loky.BrokenProcessPool:
         raise InputError(f"{run_id}: the process that was replaying it died; see what it printed above") from None
     finally:
         executor.shutdown(kill_workers=True)
 
 
-def _find(results: ResultsFolder, run_id: str) -> Stored:
+def find_run(results: ResultsFolder, run_id: str) -> Stored:
     if results.root.is_file():
         raise InputError(f"{results.root}: a database holds no policies; point --results at the results folder")
     folders = results.records.glob(f"*/{run_id}*") if re.fullmatch("[0-9a-f]+", run_id) else []
@@ -73,8 +74,7 @@ def _find(results: ResultsFolder, run_id: str) -> Stored:
     return found[0]
 
 
-def _replay(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: Path | None) -> Replay:
-    os.dup2(2, 1)  # what plugins print is no result
+def replay(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: Path | None) -> Replay:
     record, settings = stored.record, stored.record.settings
     evaluation = settings.evaluation.model_copy(update={"episodes": episodes or settings.evaluation.episodes})
     device = "cpu" if Hardware().lacks(record.device) else record.device

@@ -22,7 +22,16 @@ class Params(BaseModel):
     )
 
 
+class Grouped(float):
+    """A number typed like 60.000. As a decimal it is 60; as a count, half the world means sixty thousand."""
+
+    LOOK = re.compile(r"[1-9]\d{0,2}\.000")
+
+
 def _read_count(value: object) -> object:
+    if isinstance(value, Grouped) or Grouped.LOOK.fullmatch(str(value)):
+        whole = str(value).partition(".")[0]
+        raise ValueError(f"{whole}.000 is ambiguous; write {whole}000, or {whole}")
     if isinstance(value, bool):
         raise ValueError("expected a whole number, not true or false")
     if not isinstance(value, str):

@@ -101,7 +101,7 @@ class _Planner:
                 self.registry.add_file(file)
         _ = self.registry.algorithms, self.registry.environments  # calls the hooks, which may fail too
         for i, file in enumerate(files):
-            if error := self.registry.broken.pop(str(file), None):
+            if error := self.registry.broken.get(str(file)):
                 self.complain(("plugins", i), f"{file.name} failed to load: {error}")
         return tuple(files)
 
@@ -109,6 +109,8 @@ class _Planner:
         try:
             return catalogue[use or str(path[-1])]
         except InputError as error:
+            if any(": plugins." in problem for problem in self.suite.document.problems):
+                return None  # the name may well be in the file that did not load
             hint = "" if use or "did you mean" in str(error) else "; to keep this label, name its plugin with use:"
             self.complain((*path, "use") if use else path, f"{error}{hint}")
             return None
@@ -169,6 +171,8 @@ class _Planner:
                 observation = self._observation(variant, environment, params, tasks)
                 needs = variant.plugin.needs(params, tasks[observation])
                 notes = list(variant.plugin.warnings(params, tasks[observation]))
+                if tasks[observation].masked and not variant.plugin.uses_masks:
+                    notes.append("it ignores the environment's action masks; ppo and sb3-maskable-ppo honour them")
                 self.warnings += [f"{variant.label} on {environment}: {note}" for note in notes]
         except InputError as error:
             self.complain(variant.path, str(error))

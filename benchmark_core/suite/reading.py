@@ -6,12 +6,16 @@ from itertools import pairwise
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from ..errors import InputError
+from ruamel.yaml.reader import Reader
 
-MOST_BYTES = 256 * 1024
+from ..errors import InputError
+from ..plugin.params import Grouped
+
+MOST_BYTES = 128 * 1024
 MOST_DEPTH = 32
 MOST_VALUES = 100_000
 """Once aliases are expanded."""
@@ -54,17 +58,18 @@ def read_yaml(content: bytes, source: str) -> Document:
     if len(content) > MOST_BYTES:
         raise InputError(f"{source}: larger than the limit of {MOST_BYTES // 1024} KiB; split it into several suites")
     yaml, document = YAML(typ="safe", pure=True), Document(source)
+    yaml.max_depth = MOST_DEPTH + 1
     try:
         root = yaml.compose(content)
+    except MaxDepthExceededError:
+        raise InputError(f"{source}: nested deeper than the limit of {MOST_DEPTH} levels; flatten it") from None
     except MarkedYAMLError as error:
         raise InputError(_syntax_problem(error, source)) from None
     except YAMLError as error:
         raise InputError(
             f"{source}: not text that YAML can read ({str(error).splitlines()[0]}); save it as UTF-8"
         ) from None
-    except RecursionError:
-        raise InputError(f"{source}: nested deeper than the limit of {MOST_DEPTH} levels; flatten it") from None
-    document.text = content.decode(yaml.reader.encoding or "utf-8").lstrip("\ufeff").replace("\r\n", "\n")
+    document.text = content.decode(Reader(content).encoding).lstrip("\ufeff").replace("\r\n", "\n")
     document.data = _Builder(yaml, document).build(root, ()) if root else None
     return document
 
@@ -134,6 +139,8 @@ class _Builder:
         return merged | own
 
     def _scalar(self, node: Any, path: KeyPath) -> Any:
+        if not node.style and Grouped.LOOK.fullmatch(node.value):
+            return Grouped(node.value)
         if str(node.tag).removeprefix(_TAG) in ("int", "float", "bool", "null"):
             try:
                 return self._yaml.constructor.construct_object(node)

@@ -1,0 +1,112 @@
+"""The stable-baselines3 adapter, with the real learners."""
+
+import inspect
+from importlib import import_module
+
+import numpy as np
+import pytest
+import torch
+
+from benchmark_core.training.job import Trainer
+from benchmark_plugins.algorithms.sb3.declarations import SB3_ALGORITHMS
+
+CARTPOLE = {"use": "gymnasium", "params": {"id": "CartPole-v1"}}
+PENDULUM = {"use": "gymnasium", "params": {"id": "Pendulum-v1", "max_episode_steps": 20}}
+OFF_POLICY = {"learning_starts": 20, "batch_size": 8}
+ON_POLICY = {"n_steps": 16, "batch_size": 16, "n_epochs": 1}
+SMALL = {
+    "sb3-ppo": (PENDULUM, ON_POLICY | {"use_sde": True, "n_envs": 2}),
+    "sb3-a2c": (CARTPOLE, {}),
+    "sb3-dqn": (CARTPOLE, OFF_POLICY | {"exploration_final_eps": 0.5}),
+    "sb3-sac": (PENDULUM, OFF_POLICY | {"use_sde": True, "train_freq": 8}),
+    "sb3-td3": (PENDULUM, OFF_POLICY | {"noise_type": "normal", "train_freq": 4}),
+    "sb3-qrdqn": (CARTPOLE, OFF_POLICY | {"policy_kwargs": {"n_quantiles": 4}}),
+    "sb3-maskable-ppo": ({"use": "gridworld", "params": {"action_mask": True, "time_limit": 9}}, ON_POLICY),
+    "sb3-recurrent-ppo": (CARTPOLE, ON_POLICY | {"policy_kwargs": {"lstm_hidden_size": 8}}),
+}
+
+
+def suite(name, environment, params, steps, **evaluation):
+    algorithms = {name: {"params": params}}
+    evaluation = {"every": steps, "episodes": 2} | evaluation
+    return {"steps": steps, "evaluation": evaluation, "environments": {"game": environment}, "algorithms": algorithms}
+
+
+@pytest.fixture
+def models(monkeypatch):
+    """The SB3 model of each run trained in this process."""
+    trained, write = [], Trainer.write
+    monkeypatch.setattr(
+        Trainer, "write", lambda self, to: trained.append(self.algorithm.adapter.model) or write(self, to)
+    )
+    return trained
+
+
+@pytest.mark.parametrize("plugin", SB3_ALGORITHMS, ids=lambda plugin: plugin.name)
+def test_names_and_defaults_are_sb3s(plugin):
+    theirs = inspect.signature(getattr(import_module(plugin.dependencies[0]), plugin.model)).parameters
+    ours = plugin.Params().model_dump(exclude={"n_envs", "net_arch", "policy_kwargs", "noise_type", "noise_std"})
+    assert ours == {name: theirs[name].default for name in ours}
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_each_stops_at_the_budget_is_untouched_by_evaluation_and_reloads(lab, models, name):
+    environment, params = SMALL[name]
+    for every in (90, 13):
+        lab.train(suite(name, environment, params | {"net_arch": [8]}, 90, every=every, deterministic=False))
+    for rarely, often in zip(models[0].policy.parameters(), models[1].policy.parameters(), strict=True):
+        assert torch.equal(rarely, often)
+    run = lab.sql("SELECT run_id, steps, final_return FROM runs")[0]
+    assert run["steps"] == models[1].num_timesteps == 90
+    assert lab.replay(run["run_id"]).mean_return == run["final_return"]
+
+
+def test_a_budget_below_one_rollout_is_kept_all_the_same(lab, models):
+    lab.train(suite("sb3-ppo", CARTPOLE, {}, 100))
+    assert lab.value("SELECT steps FROM runs") == models[0].num_timesteps == 100
+
+
+def test_schedules_decay_over_the_budget_and_losses_are_logged(lab):
+    params = ON_POLICY | {"learning_rate": {"start": 1e-3, "end": 0}}
+    lab.train(suite("sb3-ppo", CARTPOLE, params, 64))
+    rates = lab.column("SELECT value FROM metrics WHERE name = 'learning_rate' ORDER BY step")
+    assert rates == pytest.approx([7.5e-4, 5e-4, 2.5e-4])
+    assert "value_loss" in lab.column("SELECT name FROM metrics")
+
+
+def test_ppo_learns(lab):
+    lab.train(
+        suite("sb3-ppo", {"use": "basic"}, {"n_envs": 8, "n_steps": 32, "learning_rate": 3e-3, "n_epochs": 4}, 3000)
+    )
+    assert lab.value("SELECT final_return FROM runs") == pytest.approx(0.96)
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "value"),
+    [
+        ("sb3-dqn", {"train_freq": 1, "target_update_interval": 5}, lambda model, x: model.q_net(x).max()),
+        ("sb3-a2c", {"n_steps": 1}, lambda model, x: model.policy.predict_values(x)),
+        ("sb3-ppo", {"n_steps": 5, "batch_size": 5, "n_epochs": 4}, lambda model, x: model.policy.predict_values(x)),
+        ("sb3-td3", {"tau": 0.5, "batch_size": 8}, lambda model, x: model.critic(x, model.actor(x))[0]),
+    ],
+)
+def test_a_time_limit_is_not_a_terminal_state(lab, models, name, params, value):
+    clock = {"use": "clock", "params": {"blind": True, "truncates": True, "continuous": name == "sb3-td3"}}
+    lab.train(
+        suite(name, clock, params | {"gamma": 0.9, "net_arch": [8], "learning_rate": {"start": 0.05, "end": 0}}, 600)
+    )
+    assert value(models[0], torch.zeros(1, 1)).item() == pytest.approx(10, abs=0.5)
+
+
+def test_replay_holds_no_transition_across_a_reset(lab, models):
+    lab.train(suite("sb3-dqn", {"use": "clock", "params": {"lengths": [2]}}, {"n_envs": 3}, 30))
+    buffer = models[0].replay_buffer
+    np.testing.assert_array_equal(buffer.next_observations[:10], buffer.observations[:10] + 1)
+
+
+def test_tiny_pictures_get_no_cnn(lab, models):
+    source = lab.toys.read_text().replace("gym.spaces.Discrete(1)", "gym.spaces.Box(0, 255, (7, 7, 3), np.uint8)")
+    source = source.replace("return 0, ", "return self.observation_space.low, ")
+    plugins = {"plugins": [str(lab.write("tiny.py", source))]}
+    lab.train(suite("sb3-ppo", {"use": "lottery"}, ON_POLICY, 20) | plugins)
+    assert type(models[0].policy.features_extractor).__name__ == "FlattenExtractor"
