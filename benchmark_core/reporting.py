@@ -13,7 +13,7 @@ from .errors import InputError, suggest
 from .plugin.findings import Report, Table
 from .plugin.registry import Catalogue, Registry
 from .plugin.report import ReportAnalysis, ReportFormat, ReportSection
-from .store.reading import open_results
+from .store.reading import read_results
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -54,9 +54,12 @@ class Reporter:
 
     def compute(self, suite: str | Path | None) -> Report:
         analysis: ReportAnalysis = self._catalogue("report analysis", ReportAnalysis)["standard"]()
-        with open_results(self.results) as connection:
+
+        def analyse(connection: "DuckDBPyConnection") -> Report:
             computed = analysis.analyse(connection, self._stored_name(connection, suite))
             return replace(computed, sections=tuple(self._sections(computed, connection)))
+
+        return read_results(self.results, analyse)
 
     def format(self, name: str | None, output: Path | None = None) -> ReportFormat:
         """The format of that name; else the one that the output's suffix stands for; else the page."""
@@ -116,6 +119,8 @@ class Reporter:
             try:
                 if table := offer.value().table(computed, connection):
                     rows = tuple(tuple(map(str, row)) for row in table.rows)
+                    if any(len(row) != len(table.columns) for row in rows):
+                        raise ValueError("each row needs one cell for each column")
                     yield replace(table, columns=tuple(map(str, table.columns)), rows=rows)
             except Exception as error:  # one plugin's fault must not cost the whole report
                 warnings.warn(f"{offer.source}: left out the section {offer.name}: {error!r}", stacklevel=1)

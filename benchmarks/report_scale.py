@@ -27,17 +27,18 @@ def make_database(path: Path, algorithms: int = 10, environments: int = 26, epis
         connection.execute(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
 
 
-def measure(*arguments: str | Path) -> tuple[float, int]:
-    """The seconds that a new process takes for the command, and the most memory that it was seen to hold."""
-    started, peak = time.perf_counter(), 0
+def measure(*arguments: str | Path) -> tuple[float, float, int]:
+    """The wall-clock and processor seconds of the command in a new process, and the most memory seen in use."""
+    started, busy, peak = time.perf_counter(), 0.0, 0
     process = psutil.Popen([sys.executable, "-m", "benchmark_core", *arguments], stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
+            busy = sum(process.cpu_times()[:2])
             peak = max(peak, process.memory_info().rss)
         time.sleep(0.01)
     if process.returncode:
         sys.exit(f"stepmark exited with {process.returncode}")
-    return time.perf_counter() - started, peak
+    return time.perf_counter() - started, busy, peak
 
 
 if __name__ == "__main__":
@@ -47,5 +48,6 @@ if __name__ == "__main__":
         with duckdb.connect(database, read_only=True) as connection:
             print(f"{len(connection.table('runs')):,} runs, {len(connection.table('episodes')):,} training episodes")
         for _ in range(3):
-            seconds, peak = measure("report", "--results", database, "--output", page)
-            print(f"{seconds:.1f} s, {peak / 1e6:.0f} MB of memory, a page of {page.stat().st_size / 1e6:.1f} MB")
+            seconds, busy, peak = measure("report", "--results", database, "--output", page)
+            size = page.stat().st_size
+            print(f"{seconds:.1f} s ({busy:.1f} s busy), {peak / 1e6:.0f} MB of memory, a page of {size / 1e6:.1f} MB")

@@ -50,11 +50,11 @@ def _verdicts(comparison: Comparison, leaders: list[str], baseline: str | None) 
             parts.append(f"the verdict is inconclusive for {_with_advice(open_)}")
         yield f"Against the baseline {baseline}, {'; '.join(parts)}."
     else:
-        own = [v for v in comparison.verdicts if v.algorithm == leaders[0] and v.other not in leaders]
-        subject = "It" if len(leaders) == 1 else f"Of these, {leaders[0]}"
-        if beaten := [verdict.other for verdict in own if verdict.verdict == "better"]:
-            yield f"{subject} is better than {listed(beaten)}."
-        if open_ := {verdict.other: verdict for verdict in own if verdict.verdict == "inconclusive"}:
+        own = [v for v in comparison.verdicts if v.algorithm in leaders and v.other not in leaders]
+        open_ = {verdict.other: verdict for verdict in own if verdict.verdict == "inconclusive"}
+        if beaten := [verdict.other for verdict in own if verdict.other not in open_]:
+            yield f"{'It' if len(leaders) == 1 else 'Each'} is better than {listed(beaten)}."
+        if open_:
             yield f"The lead is inconclusive against {_with_advice(open_)}."
 
 

@@ -1,12 +1,14 @@
 """Vega-Lite charts, shared by the page and the figures. Labels enter them as data only, never as expressions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from benchmark_core import Curve, Estimate, Outcome, Report
+
+from .phrases import printable, runs
 
 Spec = dict[str, Any]
 
@@ -19,14 +21,14 @@ AXES = {"steps": "Steps", "seconds": "Training time (s)"}
 CONFIG: Spec = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "view": {"stroke": None},
-    "title": {"fontSize": 13, "anchor": "start", "frame": "group"},
+    "title": {"fontSize": 13, "anchor": "start", "frame": "group", "subtitleColor": "#666", "subtitleFontSize": 10},
     "axis": {
         **{"labelFontSize": 11, "labelColor": "#444", "titleFontSize": 11, "titleFontWeight": "normal"},
         **{"titleColor": "#444", "gridColor": "#ececec", "domainColor": "#bbb", "tickColor": "#bbb", "tickCount": 5},
     },
-    "legend": {"orient": "bottom", "title": None, "labelFontSize": 11, "labelLimit": 0, "symbolSize": 500},
 }
 _MOST_POINTS = 120  # on a curve; a chart is only a few hundred pixels wide
+_UNHIDDEN = {"filter": "indexof(hidden, datum.algorithm) < 0"}
 _AGGREGATES = {"iqm": "IQM", "mean": "Mean", "median": "Median", "optimality_gap": "Optimality gap (lower is better)"}
 
 
@@ -60,6 +62,15 @@ def curve_rows(report: Report, environment: str, source: str, measure: str) -> l
     ]
 
 
+def incomplete(report: Report, environment: str) -> list[str]:
+    """A line for each algorithm whose curve lacks some of its runs."""
+    return [
+        f"{printable(outcome.algorithm)}: {runs(outcome)}"
+        for outcome in report.outcomes
+        if outcome.environment == environment and outcome.n_completed < outcome.n_planned
+    ]
+
+
 def curve_chart(report: Report, source: str, measure: str, axis: str) -> Spec:
     ticks = {"labelExpr": "format(datum.value, '~s')"} if axis == "steps" else {}
     x = {"field": axis, "type": "quantitative", "title": AXES[axis], "axis": ticks}
@@ -78,7 +89,7 @@ def curve_chart(report: Report, source: str, measure: str, axis: str) -> Spec:
         ],
         "mark": {"type": "line", "strokeWidth": 0.8, "opacity": _faded(0.5)},
         "encoding": {
-            **{"x": x, "y": y | {"field": "value"}, "detail": {"field": "run"}, **_strokes(report)},
+            **{"x": x, "y": y | {"field": "value"}, "detail": {"field": "run"}, **_strokes(styles(report))},
             "tooltip": [{"field": "algorithm"}, {"field": "run", "title": "seed"}],
         },
     }
@@ -87,7 +98,7 @@ def curve_chart(report: Report, source: str, measure: str, axis: str) -> Spec:
         "mark": {"type": "rule", "color": "#888", "strokeDash": [3, 3]},
         "encoding": {"y": y | {"field": "threshold"}, "tooltip": {"field": "threshold"}},
     }
-    means = {"transform": [{"flatten": ["steps", "seconds", "mean", "low", "high"]}], **_banded(report, x, y)}
+    means = {"transform": [{"flatten": ["steps", "seconds", "mean", "low", "high"]}], **_banded(styles(report), x, y)}
     return {"transform": [_UNHIDDEN], "layer": [threshold, seeds, means]}
 
 
@@ -107,7 +118,8 @@ def profile_chart(report: Report) -> Spec:
     ]
     x = {"field": "score", "type": "quantitative", "title": "Normalised score", "scale": {"nice": False}}
     y = {"type": "quantitative", "title": "Runs above it", "scale": {"domain": [0, 1]}, "axis": {"format": ".0%"}}
-    return {"data": {"values": rows}, "transform": [_UNHIDDEN], **_banded(report, x, y)}
+    looks = {row.algorithm: styles(report)[row.algorithm] for row in report.aggregates}
+    return {"data": {"values": rows}, "transform": [_UNHIDDEN], **_banded(looks, x, y)}
 
 
 def improvement_chart(report: Report) -> tuple[str, Spec]:
@@ -123,26 +135,17 @@ def improvement_chart(report: Report) -> tuple[str, Spec]:
     return f"Probability of improvement over {rival}", chart
 
 
-_UNHIDDEN = {"filter": "indexof(hidden, datum.algorithm) < 0"}
-
-
 def _faded(opacity: float) -> Spec:
     return {"expr": f"focus === null || focus === datum.algorithm ? {opacity} : {opacity / 8}"}
 
 
-def _by_algorithm(report: Report, values: Sequence[Any]) -> Spec:
-    return {"field": "algorithm", "type": "nominal", "scale": {"domain": report.algorithms, "range": values}}
+def _by_algorithm(looks: Mapping[str, Style], trait: str) -> Spec:
+    scale = {"domain": list(looks), "range": [getattr(style, trait) for style in looks.values()]}
+    return {"field": "algorithm", "type": "nominal", "scale": scale}
 
 
-def _fill(report: Report) -> Spec:
-    return _by_algorithm(report, [style.colour for style in styles(report).values()]) | {"legend": None}
-
-
-def _strokes(report: Report) -> Spec:
-    return {
-        "stroke": _by_algorithm(report, [style.colour for style in styles(report).values()]),
-        "strokeDash": _by_algorithm(report, [style.dash for style in styles(report).values()]),
-    }
+def _strokes(looks: Mapping[str, Style]) -> Spec:
+    return {"stroke": _by_algorithm(looks, "colour"), "strokeDash": _by_algorithm(looks, "dash")}
 
 
 def _tooltip(value: str, *others: Spec) -> list[Spec]:
@@ -151,18 +154,23 @@ def _tooltip(value: str, *others: Spec) -> list[Spec]:
     return [{"field": "algorithm"}, *others, *({**number, "format": ",.4~r"} for number in numbers)]
 
 
-def _banded(report: Report, x: Spec, y: Spec) -> Spec:
+def _banded(looks: Mapping[str, Style], x: Spec, y: Spec) -> Spec:
     """Lines of `mean` in bands from `low` to `high`, under unseen points that carry the tooltips."""
     at_mean = {"x": x, "y": y | {"field": "mean"}}
     place = {"field": x["field"], "type": "quantitative", "format": ",~r"}
     return {
         "layer": [
             {
-                "transform": [{"filter": "(bands || focus === datum.algorithm)"}],
+                "transform": [{"filter": "bands || focus === datum.algorithm"}],
                 "mark": {"type": "area", "opacity": _faded(0.16)},
-                "encoding": {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}, "fill": _fill(report)},
+                "encoding": {
+                    "x": x,
+                    "y": y | {"field": "low"},
+                    "y2": {"field": "high"},
+                    "fill": _by_algorithm(looks, "colour"),
+                },
             },
-            {"mark": {"type": "line", "strokeWidth": 2, "opacity": _faded(1)}, "encoding": at_mean | _strokes(report)},
+            {"mark": {"type": "line", "strokeWidth": 2, "opacity": _faded(1)}, "encoding": at_mean | _strokes(looks)},
             {
                 "mark": {"type": "circle", "size": 200, "opacity": 0},
                 "encoding": at_mean | {"tooltip": _tooltip("mean", place)},
@@ -175,17 +183,18 @@ def _intervals(report: Report, estimates: Mapping[str, Estimate], title: str, sc
     x = {"type": "quantitative", "title": title, "scale": scale or {"zero": False, "padding": 8}}
     axis = {"title": None, "ticks": False, "domain": False, "labelLimit": 240, "labelPadding": 8}
     shared = {"y": {"field": "algorithm", "sort": None, "axis": axis}, "tooltip": _tooltip("value")}
+    shared["fill"] = _by_algorithm(styles(report), "colour") | {"legend": None}
     return {
         "data": {"values": [{"algorithm": name, **vars(estimate)} for name, estimate in estimates.items()]},
-        "height": {"step": 22},
+        "height": 22 * len(estimates),
         "layer": [
             {
                 "mark": {"type": "bar", "height": 12, "opacity": 0.45, "cornerRadius": 2, "invalid": "filter"},
-                "encoding": shared | {"x": x | {"field": "low"}, "x2": {"field": "high"}, "fill": _fill(report)},
+                "encoding": shared | {"x": x | {"field": "low"}, "x2": {"field": "high"}},
             },
             {
                 "mark": {"type": "tick", "size": 16, "thickness": 3, "opacity": 1},
-                "encoding": shared | {"x": x | {"field": "value"}, "fill": _fill(report)},
+                "encoding": shared | {"x": x | {"field": "value"}},
             },
         ],
     }

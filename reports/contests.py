@@ -9,6 +9,7 @@ import numpy as np
 from benchmark_core import Outcome, Scale
 
 from .statistics.intervals import Array
+from .statistics.significance import is_tie
 
 Grid = Mapping[str, Mapping[str, Outcome]]
 """Outcomes by environment, then by algorithm."""
@@ -88,7 +89,8 @@ def scale_of(environment: str, outcomes: Mapping[str, Outcome]) -> Scale | None:
         return Scale(environment, low, high, "reference")
     seen = [value for outcome in outcomes.values() for mark in (0, None) for value in returns_at(outcome, mark)]
     values = [value for value in seen if value is not None]
-    return Scale(environment, min(values), max(values), "observed") if len(set(values)) > 1 else None
+    low, high = min(values, default=0), max(values, default=0)
+    return None if is_tie(low, high) else Scale(environment, low, high, "observed")
 
 
 def has_unequal_budgets(outcomes: Mapping[str, Outcome]) -> bool:

@@ -60,13 +60,15 @@ def _unequal_terms(grid: Grid) -> Iterator[str]:
 
 
 def _caps(outcomes: Sequence[Outcome]) -> Iterator[str]:
-    cut = [
-        f"{_name(outcome)} ({total:,}, with {sum(run.final_capped for run in outcome.runs):,} at the end)"
-        for outcome in outcomes
-        if (total := sum(run.capped for run in outcome.runs))
+    final = {_name(outcome): sum(run.final_capped for run in outcome.runs) for outcome in outcomes}
+    earlier = {_name(outcome): sum(run.capped - run.final_capped for run in outcome.runs) for outcome in outcomes}
+    parts = [
+        f"{when}, {listed(f'{count:,} of {name}' for name, count in counts.items() if count)}"
+        for when, counts in (("in final scores", final), ("at earlier marks", earlier))
+        if any(counts.values())
     ]
-    if cut:
-        yield f"The evaluation cap cut episodes short: {listed(cut)}."
+    if parts:
+        yield f"The cap cut evaluation episodes short: {'; '.join(parts)}."
 
 
 def _scaling(grid: Grid, scales: Sequence[Scale]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from .phrases import MISSING, listed, with_interval
 
 Row = TypeVar("Row")
 
-IQM_MEANING = "The IQM score is the mean of the middle half of all runs, each environment's returns scaled to 0–1."
+IQM_MEANING = "The IQM score is the mean of the middle half of all runs' returns, normalised on each environment."
 _WHO: dict[str, Callable[[Any], str]] = {
     "Algorithm": lambda row: row.algorithm,
     "Observation": lambda row: row.observation,
@@ -102,7 +102,8 @@ def measures(report: Report, environment: str) -> Iterator[Table]:
         "Seconds": lambda outcome: phrases.point(outcome.train_seconds),
         "Steps/s": lambda outcome: phrases.point(outcome.steps_per_second),
     }
-    yield table(f"On {environment}: final policy", who | final, outcomes, note + unequal)
+    capped = " Capped counts final episodes that the cap cut." * any(r.final_capped for o in outcomes for r in o.runs)
+    yield table(f"On {environment}: final policy", who | final, outcomes, note + unequal + capped)
     yield table(f"On {environment}: sample efficiency", who | efficiency, outcomes, note + unequal + threshold)
     yield table(f"On {environment}: training episodes", who | training, outcomes, note + unequal)
 
@@ -119,7 +120,7 @@ def aggregates(report: Report) -> Table:
         },
         sorted(report.aggregates, key=lambda row: -row.iqm.value),
         f"On {listed(scale.environment for scale in report.scales)}, with 95% stratified bootstrap intervals."
-        + _limits(report),
+        + aggregate_limits(report),
     )
 
 
@@ -133,12 +134,13 @@ def improvement(report: Report) -> Table:
             "Probability": lambda pair: with_interval(pair[0].probability_of_improvement[pair[1].algorithm], True),
         },
         list(combinations(ordered, 2)),
-        "That a run's final return beats one of the other's, on an environment drawn at random." + _limits(report),
+        "That a run's final return beats one of the other's, on an environment drawn at random."
+        + aggregate_limits(report),
     )
 
 
 def scales(report: Report) -> Table:
-    sources = {"reference": "reference scores", "observed": "the range of returns in this report"}
+    sources = {"reference": "reference scores", "observed": "the returns in this report"}
     return table(
         "Scales",
         {
@@ -172,7 +174,7 @@ def settings(report: Report) -> Table:
     for outcome in sorted(report.outcomes, key=lambda outcome: report.algorithms.index(outcome.algorithm)):
         stack = max(len(run.group_seeds) for run in outcome.runs)
         shown = {"budget": outcome.budget, **outcome.settings, "seeds_stacked": stack if stack > 1 else None}
-        text = "; ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in shown.items() if value)
+        text = "; ".join(f"{key}: {_flow(value)}" for key, value in shown.items() if value)
         groups.setdefault((outcome.algorithm, outcome.observation, text), []).append(outcome.environment)
     rows = tuple((name, seen, ", ".join(places), text) for (name, seen, text), places in groups.items())
     return Table("Settings", ("Algorithm", "Observation", "Environments", "Settings"), rows)
@@ -190,7 +192,14 @@ def table(title: str, columns: Mapping[str, Callable[[Row], str]], rows: Sequenc
     return Table(title, tuple(kept), tuple(zip(*kept.values(), strict=True)), note)
 
 
-def _limits(report: Report) -> str:
+def _flow(value: Any) -> str:
+    """As a suite would write it."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_flow(part)}" for key, part in value.items()) + "}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def aggregate_limits(report: Report) -> str:
     """What makes the aggregates less than a fair comparison of all algorithms."""
     scaled = tuple(scale.environment for scale in report.scales)
     unequal = any(c.unequal_budgets for c in report.comparisons if c.environments == scaled)

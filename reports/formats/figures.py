@@ -1,5 +1,6 @@
 """The charts as files for a paper."""
 
+import textwrap
 from collections.abc import Iterator
 from itertools import product
 
@@ -7,17 +8,27 @@ import vl_convert
 
 from benchmark_core import InputError, Report
 
-from .. import charts
+from .. import charts, tables
 from ..charts import Spec
 from ..phrases import printable
 
+_ONE_LEGEND = {"scale": {"fill": "shared", "stroke": "shared", "strokeDash": "shared"}}
+_LEGEND = {
+    "orient": "bottom",
+    "title": None,
+    "labelFontSize": 11,
+    "labelLimit": 0,
+    "symbolSize": 500,
+    "symbolOpacity": 1,
+    "symbolType": "stroke",
+}
 _PANEL = {"width": 260, "height": 180}
 
 
 def render(report: Report, kind: str) -> dict[str, bytes]:
     """`kind` is pdf, svg or png."""
-    columns = {"columns": 2 if max(map(len, report.algorithms)) > 16 else 4}
-    config = charts.CONFIG | {"legend": charts.CONFIG["legend"] | columns}
+    legend = _LEGEND | {"columns": 2 if max(map(len, report.algorithms)) > 16 else 4}
+    config = charts.CONFIG | {"legend": legend}
     whole = {"config": config, "params": charts.switches(report)}
     files = {f"{name}.{kind}": _converted(spec | whole, kind) for name, spec in _figures(report)}
     if not files:
@@ -29,19 +40,29 @@ def _figures(report: Report) -> Iterator[tuple[str, Spec]]:
     for source, measure in product(("evaluation", "training"), charts.MEASURES):
         chart = charts.curve_chart(report, source, measure, "steps")
         panels = [
-            chart | _PANEL | {"title": printable(environment), "data": {"values": rows}}
+            chart | _PANEL | {"title": _title(report, environment), "data": {"values": rows}}
             for environment in report.environments
             if (rows := charts.curve_rows(report, environment, source, measure))
         ]
         if panels:
-            yield f"{source}_{measure}", {"concat": panels, "columns": 2 if len(panels) <= 4 else 4}
+            yield (
+                f"{source}_{measure}",
+                {"concat": panels, "columns": 2 if len(panels) <= 4 else 4, "resolve": _ONE_LEGEND},
+            )
+    limits = textwrap.wrap(printable(tables.aggregate_limits(report).strip()), 70)
+    caveat = {"title": {"text": limits, "fontSize": 10, "fontWeight": "normal"}} if limits else {}
     if report.aggregates:
         panels = [chart | {"title": title, "width": 220} for title, chart in charts.aggregate_charts(report).items()]
-        yield "aggregates", {"concat": panels, "columns": 2}
-        yield "performance_profile", charts.profile_chart(report) | _PANEL
+        yield "aggregates", {"concat": panels, "columns": 2} | caveat
+        yield "performance_profile", charts.profile_chart(report) | _PANEL | caveat
     if len(report.aggregates) > 1:
         title, chart = charts.improvement_chart(report)
-        yield "probability_of_improvement", chart | {"title": printable(title), "width": _PANEL["width"]}
+        panel = chart | {"title": printable(title), "width": _PANEL["width"]}
+        yield "probability_of_improvement", {"concat": [panel]} | caveat
+
+
+def _title(report: Report, environment: str) -> Spec:
+    return {"text": printable(environment), "subtitle": charts.incomplete(report, environment) or ""}
 
 
 def _converted(spec: Spec, kind: str) -> bytes:

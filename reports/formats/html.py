@@ -28,6 +28,7 @@ def render(report: Report) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.globals |= {"phrases": phrases, "tables": tables, "styles": charts.styles(report), "ruler": _ruler}
+    environment.globals["incomplete"] = charts.incomplete
     return environment.get_template("page.html").render(report=report, data=_chart_data(report), vega=_vega())
 
 

@@ -10,7 +10,10 @@ from .. import tables
 from ..phrases import printable
 
 _ROWS_PER_FLOAT = 40  # a float cannot break across pages
-_WIDEST_CELL = 32  # characters; a column with more wraps
+_MOST_FLOATS = 16  # before a page break; LaTeX stops when too many wait for a place
+_WIDEST_CELL = 40  # characters; a column with more wraps
+# Papers nearly always load graphicx. Without it, a wide table reaches equally into both margins.
+_SHRINK = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
 _SPECIAL = {char: f"\\{char}" for char in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -20,6 +23,8 @@ _SPECIAL = {char: f"\\{char}" for char in "#$%&_{}"} | {
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
     "`": r"\textasciigrave{}",
+    "–": r"\textendash{}",
+    "×": r"$\times$",
     "[": "{[}",  # these two, at the start of a row, would be read as arguments of the row before
     "*": "{*}",
 }
@@ -36,7 +41,9 @@ _SPECIAL |= {
 def render(report: Report) -> str:
     comments = (f"Stepmark report on {report.suite}. Needs \\usepackage{{booktabs}}.", *report.answer, *report.notes)
     header = "\n".join(f"% {printable(comment)}" for comment in comments)
-    return "\n\n".join([header, *(text for table in tables.results(report) for text in _floats(table))]) + "\n"
+    floats = [text for table in tables.results(report) for text in _floats(table)]
+    batches = ["\n\n".join(floats[start : start + _MOST_FLOATS]) for start in range(0, len(floats), _MOST_FLOATS)]
+    return f"{header}\n\n" + "\n\n\\clearpage\n\n".join(batches) + "\n"
 
 
 def escape(text: str) -> str:
@@ -63,13 +70,15 @@ def _floats(table: Table) -> Iterator[str]:
                 r"\begin{table}[htbp]",
                 rf"\caption{{{escape(caption)}}}",
                 r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}",
-                rf"\makebox[\linewidth]{{\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
+                rf"\sbox0{{\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
                 r"\toprule",
                 _row(table.columns),
                 r"\midrule",
                 *map(_row, table.rows[start : start + _ROWS_PER_FLOAT]),
                 r"\bottomrule",
                 r"\end{tabular}}",
+                _SHRINK,
+                r"\makebox[\linewidth]{\usebox0}",
                 r"\end{table}",
             ]
         )

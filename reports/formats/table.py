@@ -65,16 +65,15 @@ def _reached(outcome: Outcome) -> str:
 
 def _grids(table: Table, width: int) -> Iterator[str]:
     """Columns that do not fit go to a further grid, beside the names again."""
-    columns = {name: _aligned(name, cells) for name, *cells in zip(table.columns, *table.rows, strict=False)}
-    names = [name for name in columns if name in ("Algorithm", "Observation")] or list(columns)[:1]
-    groups: list[list[str]] = [[]]
-    for name in columns:
-        too_wide = cell_len(_GAP.join(columns[other][0] for other in (*groups[-1], name))) > width
-        if too_wide and name not in names and set(groups[-1]) - {"#", *names}:
+    columns = [_aligned(header, cells) for header, *cells in zip(table.columns, *table.rows, strict=True)]
+    names = columns[: table.columns.index("Observation") + 1 if "Observation" in table.columns else 1]
+    groups = [names.copy()]
+    for column in columns[len(names) :]:
+        if groups[-1] != names and cell_len(_GAP.join(other[0] for other in (*groups[-1], column))) > width:
             groups.append(names.copy())
-        groups[-1].append(name)
+        groups[-1].append(column)
     for group in groups:
-        yield "\n".join(_GAP.join(line).rstrip() for line in zip(*map(columns.__getitem__, group), strict=True))
+        yield "\n".join(_GAP.join(line).rstrip() for line in zip(*group, strict=True))
 
 
 def _aligned(header: str, cells: list[str]) -> list[str]:

@@ -90,7 +90,7 @@ def least_p_value(seeds: int) -> float:
     return float(2 * ndtr(-np.sqrt(2 * seeds - 1)))
 
 
-def is_tie(first: Array, second: Array | float) -> NDArray[np.bool_]:
+def is_tie(first: Array | float, second: Array | float) -> NDArray[np.bool_]:
     """Whether scores differ by no more than the order in which their rewards were summed."""
     return np.isclose(first, second, rtol=1e-9, atol=0)
 
