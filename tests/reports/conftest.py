@@ -6,7 +6,6 @@ import os
 import shutil
 
 import duckdb
-import numpy as np
 import pytest
 
 from benchmark_core.store.database import create_schema
@@ -42,8 +41,8 @@ def store_suite(connection, cells, suite="demo", baseline=None, **common):
             if run["status"] == "pending":
                 continue
             marks = [*range(0, run["budget"], run.get("every", 250)), run["budget"]]
-            line = np.array(marks) / run["budget"] * run["final_return"] if "final_return" in run else [0.0]
-            curve = run.get("curve", list(line))
+            line = [mark / run["budget"] * run["final_return"] for mark in marks] if "final_return" in run else [0.0]
+            curve = run.get("curve", line)
             record = {"steps": run["budget"], "train_seconds": 2.0, "has_wins": True, "final_win_rate": 0.5}
             record |= {"provenance": {"python": "3.11.2", "packages": {"numpy": "2.0"}}, "replaced": False}
             if run["status"] == "failed":

@@ -1,0 +1,133 @@
+import csv
+import io
+import json
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from PIL import Image
+
+from benchmark_core import InputError, report
+from benchmark_reports import phrases
+from benchmark_reports.formats import markdown
+
+GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+def written(results, path):
+    report(results=results, output=path)
+    return path.read_text(encoding="utf-8")
+
+
+def shown(text):
+    """The text of each Markdown paragraph and cell, which must hold no markup."""
+    inlines = [token.children for token in GITHUB.parse(text) if token.type == "inline"]
+    assert {child.type for children in inlines for child in children} <= {"text"}
+    return ["".join(child.content for child in children) for children in inlines]
+
+
+def test_json_is_unrounded_and_has_each_pair_in_both_directions(database, tmp_path):
+    results = database({("a", "e"): [1 / 3, 1 / 7, 0.2], ("b", "e"): [0.1, 0.2, 0.4]})
+    data = json.loads(written(results, tmp_path / "report.json"), parse_constant=pytest.fail)
+    assert data["outcomes"][0]["final_return"] == vars(report(results=results).outcomes[0].final_return)
+    assert data["outcomes"][0]["runs"][1]["final_return"] == 1 / 7
+    forth, back = data["comparisons"][0]["verdicts"]
+    assert (forth["algorithm"], forth["difference"]) == (back["other"], -back["difference"])
+    chances = [row["probability_of_improvement"] for row in data["aggregates"]]
+    assert chances[0]["b"]["low"] == 1 - chances[1]["a"]["high"]
+
+
+def test_csv_keeps_labels_from_being_formulas_and_numbers_as_they_are(hostile, hostile_labels, database, tmp_path):
+    rows = list(csv.DictReader(io.StringIO(written(hostile, tmp_path / "report.csv"))))
+    assert {row["algorithm"] for row in rows} == set(hostile_labels) - {"=1+1"} | {"'=1+1"}
+    assert [(row["rank"], row["final_return"]) for row in rows if row["n_failed"] == "1"] == [("", "")]
+    [row] = csv.DictReader(io.StringIO(written(database({("a", "e"): [-1 / 3]}), tmp_path / "report.csv")))
+    assert (float(row["final_return"]), row["observation"]) == (-1 / 3, "vector")
+
+
+def test_markdown_shows_labels_as_text(hostile, hostile_labels, tmp_path):
+    assert set(hostile_labels) <= set(shown(written(hostile, tmp_path / "report.md")))
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(st.text("ab1 \\`*_[]()<>|&~$#!:;-=.").map(str.strip))
+def test_any_text_survives_a_markdown_cell(text):
+    assert shown(f"| {markdown.escape(text)} |\n|---|") == [text]
+
+
+def compiled(results, folder, pdflatex, packages="booktabs"):
+    tables = written(results, folder / "tables.tex")
+    paper = rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}\input{{tables}}\end{{document}}"
+    (folder / "paper.tex").write_text(paper)
+    command = [pdflatex, "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert ran.returncode == 0, ran.stdout[-2000:]
+    assert "Float too large" not in ran.stdout
+    return tables
+
+
+def test_latex_compiles_with_more_tables_and_rows_than_floats_hold(database, program, tmp_path):
+    cells = {(name, f"e{place}"): [1, 2] for place in range(20) for name in ("ab" if place else "abcdefghijk")}
+    tables = compiled(database(cells), tmp_path, program("pdflatex"), "booktabs,graphicx")
+    assert tables.count(r"\begin{table}") > 80
+    assert "(continued)" in tables
+
+
+def test_latex_compiles_and_shows_labels_as_text(hostile, program, tmp_path):
+    tables = compiled(hostile, tmp_path, program("pdflatex"))
+    for label in r"\textless{}/script\textgreater{}", r"50\%\_a\&b", r"a\textbar{}b", "=1+1", "{[}bold]x":
+        assert f"\n{label}" in tables
+
+
+def test_the_terminal_table_fits_80_columns_and_cuts_nothing(database, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    long, odd = "q-learning[learning_rate=0.1]", "[red]\x1b[2J"
+    cells = {(long, "e"): [-1234.5, -1000, -900], (odd, "e"): [1, "failed", "pending"]}
+    text = written(database(cells, threshold=-1100, observation="pixels"), tmp_path / "report.txt")
+    assert max(map(len, text.splitlines())) <= 80
+    for piece in long, "pixels", "-1,045 [-1,471, -618]", "1/3, 1 failed, 1 pending", r"[red]\x1b[2J", "3/3 at 0":
+        assert piece in text
+
+
+def test_every_table_of_algorithms_shows_the_observation(database, tmp_path):
+    cells = {(name, place): [1, 2, 3 + len(name)] for name in ("dqn", "other") for place in "ef"}
+    lines = written(database(cells, observation="pixels"), tmp_path / "report.md").splitlines()
+    rows = [line for line in lines if line.startswith("|") and "dqn" in line]
+    assert len(rows) > 10
+    assert all("pixels" in row for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0.976377, "0.976"), (499.96, "500.0"), (12345.6, "12,346"), (-0.00042, "-0.00042"), (3e12, "3e+12")],
+)
+def test_numbers_keep_their_leading_digits(value, text):
+    assert phrases.number(value) == text
+
+
+def test_svg_figures_show_labels_as_text(hostile, hostile_labels, tmp_path):
+    report(results=hostile, format="svg", output=tmp_path)
+    assert {path.stem for path in tmp_path.iterdir()} == {
+        *("evaluation_return", "evaluation_win_rate", "training_return", "training_win_rate"),
+        *("aggregates", "performance_profile", "probability_of_improvement"),
+    }
+    texts = set(ElementTree.parse(tmp_path / "evaluation_return.svg").getroot().itertext())
+    assert {*hostile_labels, "=1+1: 4/5, 1 failed"} <= texts
+    assert "Left out" in (tmp_path / "aggregates.svg").read_text(encoding="utf-8")
+
+
+def test_figures_come_as_pdf_and_png(database, tmp_path):
+    results = database({("a", "e"): [{"final_return": 1, "has_wins": False, "episodes": []}]})
+    report(results=results, output=tmp_path / "figures.pdf")
+    report(results=results, output=tmp_path / "figures.png")
+    assert (tmp_path / "figures" / "evaluation_return.pdf").read_bytes().startswith(b"%PDF")
+    with Image.open(tmp_path / "figures" / "evaluation_return.png") as image:
+        assert (0x00, 0x72, 0xB2) in {colour for _, colour in image.convert("RGB").getcolors(100_000)}
+
+
+def test_figures_of_nothing_are_refused(database, tmp_path):
+    with pytest.raises(InputError, match="no finished run"):
+        report(results=database({("a", "e"): ["pending"]}), format="svg", output=tmp_path)
