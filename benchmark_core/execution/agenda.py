@@ -88,7 +88,8 @@ def assign(plan: Plan, items: Sequence[Item], hardware: Hardware, provenance: di
     for item in items:
         pair = item.pair
         device = pick_device(plan.device, pair.needs, hardware)
-        size = 1 if pair.settings.train_wrappers else stack_size(pair.needs, device, hardware)
+        external = plan.registry.environments[pair.settings.environment].external  # one program has one seed
+        size = 1 if pair.settings.train_wrappers or external else stack_size(pair.needs, device, hardware)
         for first in range(0, len(item.runs), size):
             if due := [run.record for run in item.runs[first : first + size] if run.due]:
                 group = {"device": device, "group_seeds": tuple(run.seed for run in due), "provenance": provenance}

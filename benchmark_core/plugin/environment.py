@@ -1,7 +1,7 @@
 """The base class of environment plugins."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -34,6 +34,10 @@ class Environment(ABC):
     """The names of the ways to observe the game, if there are several. `self.observation` says which to make."""
     max_episode_steps: int | None = None
     """Where evaluation cuts an episode, for a game that has no time limit of its own."""
+    external: ClassVar[bool] = False
+    """Whether the game runs in a program of its own, which is seeded only as it starts. Runs then use `launch`."""
+    folder: Path = Path()
+    """The suite's folder, set just after `__init__`. Resolve paths against it, so that parameters can stay relative."""
 
     def __init__(self, params: Any, observation: str | None = None, render_mode: str | None = None) -> None:
         self.params = params
@@ -51,6 +55,15 @@ class Environment(ABC):
     def make_lanes(self, count: int) -> Lanes:
         """Several copies, stepped together. Override it with a batched form that plays exactly as `make`'s does."""
         return EnvLanes([self.make() for _ in range(count)])
+
+    def launch(self, count: int, seed: int, log_file: Path | None, log: Callable[[str, float], None]) -> Lanes:
+        """Start one program of an `external` game, with as many lanes as it has, up to `count`.
+
+        Training launches programs until it has its copies, and each evaluation launches one of its own. The lanes may
+        ignore the seeds of a reset, and one that is left out of a step may play on. Only a reset of them all comes in
+        mid-episode. `log(name, value)` adds to `metrics`, and `log_file` is kept with the run.
+        """
+        raise NotImplementedError(f"{self.name} is external, so it needs a launch method")
 
     def reference(self) -> Reference | None:
         """The scores to normalise by, where the suite gives none."""

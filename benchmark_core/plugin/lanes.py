@@ -1,13 +1,13 @@
 """The batched form of an environment."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
-from .spaces import stack, take
+from .spaces import is_image, stack, take
 
 
 class Step(NamedTuple):
@@ -25,7 +25,7 @@ class Lanes(ABC):
     """Independent copies of one environment, stepped together.
 
     Each lane has a generator of its own, so what happens in one never depends on the others. No lane resets by itself.
-    In every method, `lanes` is an ascending array of lane numbers.
+    In every method, `lanes` is an ascending array of lane numbers. `Environment.launch` asks less of its lanes.
     """
 
     count: int
@@ -47,6 +47,49 @@ class Lanes(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release what the lanes hold."""
+
+    def as_env(self, render_mode: str | None = None, relaunch: "Callable[[int], Lanes] | None" = None) -> gym.Env:
+        """The only lane as a Gymnasium environment. With `relaunch`, a reset that has a seed replaces the lanes."""
+        return _LaneEnv(self, render_mode, relaunch)
+
+
+class _LaneEnv(gym.Env):
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+    _LANE = np.arange(1)
+
+    def __init__(self, lanes: Lanes, render_mode: str | None, relaunch: Callable[[int], Lanes] | None) -> None:
+        self.observation_space, self.action_space = lanes.observation_space, lanes.action_space
+        self.render_mode = render_mode
+        self._lanes, self._relaunch = lanes, relaunch
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        if self._relaunch and seed is not None:
+            self._lanes.close()
+            self._lanes = self._relaunch(seed)
+        self._latest = take(self._lanes.reset(self._LANE, None if seed is None else [seed]), 0)
+        return self._latest, {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        step = self._lanes.step(self._LANE, stack(self.action_space, [action]))
+        self._latest, info = take(step.observations, 0), {} if step.won is None else {"is_success": step.won.item()}
+        return self._latest, step.rewards.item(), step.terminated.item(), step.truncated.item(), info
+
+    def action_masks(self) -> np.ndarray | None:
+        masks = self._lanes.action_masks()
+        return None if masks is None else masks[0]
+
+    def render(self) -> Any:
+        """Lanes draw nothing, so this is the first picture in the observation."""
+        space = self.observation_space
+        for key, part in space.spaces.items() if isinstance(space, gym.spaces.Dict) else [(None, space)]:
+            if is_image(part):
+                picture = self._latest if key is None else self._latest[key]
+                return picture[..., -3:] if picture.shape[2] >= 3 else picture[..., -1:].repeat(3, axis=2)
+        raise NotImplementedError("its observation has no picture")
+
+    def close(self) -> None:
+        self._lanes.close()
 
 
 class EnvLanes(Lanes):

@@ -1,6 +1,7 @@
 """A suite's environments, resolved: each entry's plugin, parameters and ways of being observed."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ..plugin.environment import Environment, Reference
@@ -18,28 +19,34 @@ class Arena:
     entry: EnvironmentEntry
     plugin: type[Environment]
     params: Any
+    folder: Path
     probes: dict[str, Probe] = field(default_factory=dict)
     """By observation, in the plugin's order. Empty if the plugin raised."""
     reference: Reference | None = None
     error: str | None = None
     """What the plugin raised. That is no fault of the suite's: its runs fail, and the others go ahead."""
 
+    def environment(self, observation: str | None = None) -> Environment:
+        environment = self.plugin(self.params, observation)
+        environment.folder = self.folder
+        return environment
+
 
 def survey(
-    label: str, entry: EnvironmentEntry, plugin: type[Environment], params: Any, document: Document
+    label: str, entry: EnvironmentEntry, plugin: type[Environment], params: Any, folder: Path, document: Document
 ) -> Arena | None:
     """None if the entry is at fault."""
-    arena = Arena(label, entry, plugin, params, reference=entry.reference)
+    arena = Arena(label, entry, plugin, params, folder, reference=entry.reference)
     refusals = []
     try:
         for observation in plugin.observations or [None]:  # type: ignore[list-item]
             try:
-                found = probe(plugin(params, observation), entry)
+                found = probe(arena.environment(observation), entry)
                 arena.probes[observation or kind_of(found.observation_space)] = found
             except Refused as refusal:  # a wrapper may suit some observations only
                 refusals.append(refusal)
         if not entry.reference and not entry.wrappers:  # wrappers make it another task than the plugin's
-            arena.reference = plugin(params).reference()
+            arena.reference = arena.environment().reference()
     except (Exception, SystemExit) as error:
         arena.probes, arena.error = {}, f"{type(error).__name__}: {error}"
         return arena

@@ -13,7 +13,7 @@ from ..hardware import Hardware, gigabytes
 from ..plugin.algorithm import BaseAlgorithm, Needs, Task, VectorAlgorithm
 from ..plugin.registry import Catalogue, Registry
 from ..training.normalizer import Normalizer
-from ..training.settings import Evaluation, Settings
+from ..training.settings import UNKNOWN, Evaluation, Settings
 from .arenas import Arena, survey
 from .checking import check
 from .loading import LoadedSuite
@@ -116,12 +116,14 @@ class _Planner:
             return None
 
     def _arenas(self) -> Iterator[tuple[str, Arena]]:
-        document = self.suite.document
+        document, file = self.suite.document, self.suite.file
+        built_in = file in (Path(offer.value) for offer in self.registry.suites.offers)
+        folder = Path.cwd() if built_in else file.parent.resolve()  # nobody keeps their files beside a built-in suite
         for label, entry in self.suite.environments.items():
             path = ("environments", label)
             plugin = self._plugin(self.registry.environments, path, entry.use)
             params = plugin and check(document, plugin.Params, entry.params, (*path, "params").__add__, "parameter")
-            if params and (arena := survey(label, entry, plugin, params, document)):
+            if params and (arena := survey(label, entry, plugin, params, folder, document)):
                 if arena.error:
                     self.warnings.append(f"{label} raised {arena.error}; its runs will fail")
                 yield label, arena
@@ -165,7 +167,7 @@ class _Planner:
             name: Task(Normalizer(p.observation_space, normalize).space, p.action_space, budget or 1, p.masked)
             for name, p in arena.probes.items()
         }
-        observation, needs = next(iter(tasks or arena.plugin.observations), "unknown"), Needs()
+        observation, needs = next(iter(tasks or arena.plugin.observations), UNKNOWN), Needs()
         try:
             if tasks:
                 observation = self._observation(variant, environment, params, tasks)
@@ -203,7 +205,7 @@ class _Planner:
             algorithm=variant.label,
             environment=environment,
             entry=str(variant.path[-1]),
-            settings=settings,
+            settings=settings.from_folder(arena.folder),
             twin=self.twins[key] - 1,
             needs=needs,
             threshold=arena.entry.threshold,

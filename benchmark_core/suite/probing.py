@@ -49,7 +49,7 @@ def probe(environment: Environment, entry: EnvironmentEntry) -> Probe:
             )
         limit = env.get_wrapper_attr("_max_episode_steps") if env.has_wrapper_attr("_max_episode_steps") else None
         if masked := env.has_wrapper_attr("action_masks"):
-            env.reset(seed=0)
+            env.reset(seed=None if environment.external else 0)  # a seed would take another launch
             masked = EnvLanes([env]).action_masks() is not None
         return Probe(
             env.observation_space, env.action_space, masked, limit or environment.max_episode_steps or DEFAULT_CAP

@@ -1,8 +1,10 @@
 """Held-out evaluation, and the one rollout loop that it and `play` use."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -10,9 +12,10 @@ import numpy as np
 
 from ..plugin.algorithm import BaseAlgorithm, Batch
 from ..plugin.environment import Environment
-from ..plugin.lanes import Lanes
+from ..plugin.lanes import EnvLanes, Lanes
 from ..plugin.spaces import stack, take, with_rows
-from .making import make_lanes
+from .launching import Launcher
+from .making import make_lanes, wrap
 from .normalizer import Normalizer
 from .seeding import derive, isolated
 from .settings import Settings
@@ -40,7 +43,15 @@ class Evaluator:
     Each episode has a lane of its own and is played to its end, so short episodes count for no more than long ones.
     """
 
-    def __init__(self, settings: Settings, environment: Environment, normalizer: Normalizer, seeds: Sequence[int]):
+    def __init__(
+        self,
+        settings: Settings,
+        environment: Environment,
+        normalizer: Normalizer,
+        seeds: Sequence[int],
+        logs: Path | None = None,
+    ):
+        self._logs = logs
         self._settings = settings
         self._environment = environment
         self._normalizer = normalizer
@@ -52,15 +63,25 @@ class Evaluator:
         with isolated(self._seeds[0], "evaluation environments", self._environment):
             return make_lanes(self._environment, self._settings.wrappers, len(self._seeds) * self._width)
 
+    def _borrow_lanes(self) -> AbstractContextManager[Lanes]:
+        """A program is seeded only at launch, so each evaluation has a new one: no score depends on earlier ones."""
+        if not self._environment.external:
+            return nullcontext(self._lanes)
+        launcher = Launcher(self._environment, self._seeds[0], "evaluation", self._logs)
+        if (wrappers := self._settings.wrappers) or self._environment.render_mode:
+            return closing(EnvLanes([wrap(launcher.env(), wrappers)]))
+        return closing(launcher.launch(self._width))
+
     def close(self) -> None:
         if "_lanes" in vars(self):
             self._lanes.close()
 
     def score(self, algorithm: BaseAlgorithm, watch: Watcher | None = None) -> list[Score]:
         """A score for each run in the stack."""
-        episodes, lanes = self._settings.evaluation.episodes, self._lanes
-        with isolated(self._seeds[0], "evaluation", algorithm, self._environment):
-            waves = [self._rollout(algorithm, lanes, first, watch) for first in range(0, episodes, self._width)]
+        episodes = self._settings.evaluation.episodes
+        with self._borrow_lanes() as lanes, isolated(self._seeds[0], "evaluation", algorithm, self._environment):
+            firsts = range(0, episodes, lanes.count // len(self._seeds))
+            waves = [self._rollout(algorithm, lanes, first, watch) for first in firsts]
         returns, reported, capped = (np.hstack(parts)[:, :episodes] for parts in zip(*waves, strict=True))
         has_wins = self._settings.win_above is not None or not np.isnan(reported).all()
         won = self._settings.won(returns, reported == 1)
@@ -68,12 +89,12 @@ class Evaluator:
 
     def _rollout(self, algorithm: BaseAlgorithm, lanes: Lanes, first: int, watch: Watcher | None) -> list[np.ndarray]:
         """Play one episode in each lane. Gives returns, wins (NaN if none is reported) and cuts, as (runs, width)."""
-        evaluation = self._settings.evaluation
-        episodes = range(first, first + self._width)
+        evaluation, width = self._settings.evaluation, lanes.count // len(self._seeds)
+        episodes = range(first, first + width)
         rngs = [np.random.default_rng(derive(seed, "evaluation actions", first)) for seed in self._seeds]
         active = np.arange(lanes.count)
         observations = lanes.reset(active, [derive(s, "evaluation", e) for s in self._seeds for e in episodes])
-        active = active[first + active % self._width < evaluation.episodes]
+        active = active[first + active % width < evaluation.episodes]
         returns, won, capped = np.zeros(lanes.count), np.full(lanes.count, np.nan), np.zeros(lanes.count, bool)
         masks = lanes.action_masks()
         if watch:

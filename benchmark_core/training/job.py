@@ -13,14 +13,15 @@ from ..plugin.environment import Environment
 from ..plugin.lanes import EnvLanes, Lanes
 from ..plugin.registry import Registry
 from .evaluation import Evaluator
+from .launching import Launcher
 from .learner_envs import LearnerEnv, LearnerVectorEnv, seeded_copy
-from .making import make_environment, make_lanes, wrap
+from .making import make_environment, make_lanes, remember_folder, wrap
 from .meter import Meter, StopLearning
 from .metered import MeteredEnv, MeteredLanes
 from .normalizer import Normalizer
 from .record import POLICY, Record, write_record
 from .seeding import derive, seed_globals
-from .settings import Settings
+from .settings import UNKNOWN, Settings
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,10 @@ class Trainer:
 
     def train(self, registry: Registry, folder: Path) -> None:
         """Whatever the plugins raise, each run ends up with a record in the folder."""
+        remember_folder(self.job.settings)
         try:
             with ExitStack() as resources:
-                self._learn(self.open(registry, resources))
+                self._learn(self.open(registry, resources, logs=folder))
                 if not all(tally.error for tally in self.meter.tallies):
                     self.meter.finish()
                     self._save([folder / run.run_id / POLICY for run in self.job.runs])
@@ -85,7 +87,9 @@ class Trainer:
                 eval_seconds=meter.eval_seconds,
             )
 
-    def open(self, registry: Registry, resources: ExitStack, render_mode: str | None = None) -> Any:
+    def open(
+        self, registry: Registry, resources: ExitStack, render_mode: str | None = None, logs: Path | None = None
+    ) -> Any:
         """Build the environments and the algorithm, and return what `learn` is to be given."""
         job, settings = self.job, self.job.settings
         seed_globals(job.seeds[0], "training")
@@ -94,24 +98,38 @@ class Trainer:
         params = algorithm_class.Params.model_validate(settings.params)
 
         vector = issubclass(algorithm_class, VectorAlgorithm)
-        lanes: Any = resources.enter_context(closing(self._metered_lanes(environment, vector)))
+        lanes: Any = resources.enter_context(closing(self._metered_lanes(environment, vector, logs)))
+        if settings.observation == UNKNOWN:
+            raise RuntimeError("the environment failed while the suite was planned, and works now; run it again")
         gamma = getattr(params, "gamma", None)
         self.normalizer = Normalizer(
             lanes.observation_space, settings.normalize, len(job.runs), gamma if isinstance(gamma, float) else 0.99
         )
-        self.evaluator = resources.enter_context(closing(Evaluator(settings, environment, self.normalizer, job.seeds)))
+        self.evaluator = Evaluator(settings, environment, self.normalizer, job.seeds, logs)
+        resources.callback(self.evaluator.close)
         self.algorithm = algorithm_class(params, *(self._run(i, lanes) for i in range(len(job.runs))))
         if vector:
             return LearnerVectorEnv(lanes, self.normalizer, job.seeds[0])
         return LearnerEnv(lanes.envs[0], self.normalizer, job.seeds[0])
 
-    def _metered_lanes(self, environment: Environment, vector: bool) -> Lanes:
+    def _metered_lanes(self, environment: Environment, vector: bool, logs: Path | None) -> Lanes:
         settings = self.job.settings
         seeds = [derive(seed, "training", copy) for seed in self.job.seeds for copy in range(self.job.settings.copies)]
+        launcher = Launcher(environment, self.job.seeds[0], "training", logs, partial(self.meter.log, 0))
         if vector and not settings.train_wrappers:
-            return MeteredLanes(make_lanes(environment, settings.wrappers, len(seeds)), self.meter, seeds)
-        envs = [MeteredEnv(wrap(environment.make(), settings.wrappers), self.meter, *lane) for lane in enumerate(seeds)]
-        return EnvLanes([wrap(env, settings.train_wrappers) for env in envs])
+            if not environment.external:
+                return MeteredLanes(make_lanes(environment, settings.wrappers, len(seeds)), self.meter, seeds)
+            if not settings.wrappers:
+                return MeteredLanes(launcher.lanes(len(seeds)), self.meter, seeds)
+        with ExitStack() as on_error:
+            envs = []
+            for lane, seed in enumerate(seeds):
+                env = launcher.env(lane) if environment.external else environment.make()
+                on_error.callback(env.close)
+                metered = MeteredEnv(wrap(env, settings.wrappers), self.meter, lane, seed)
+                envs.append(wrap(metered, settings.train_wrappers))
+            on_error.pop_all()
+        return EnvLanes(envs)
 
     def _run(self, index: int, lanes: Lanes) -> Run:
         seed = self.job.seeds[index]

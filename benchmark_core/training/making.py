@@ -8,14 +8,31 @@ import gymnasium as gym
 
 from ..errors import InputError, suggest
 from ..plugin.environment import Environment
+from ..plugin.fingerprint import digest
 from ..plugin.lanes import EnvLanes, Lanes
 from ..plugin.registry import Registry
+from ..plugin.trust import recall, remember
 from .settings import Settings, Wrapper
 
 
 def make_environment(registry: Registry, settings: Settings, render_mode: str | None = None) -> Environment:
     plugin = registry.environments[settings.environment]
-    return plugin(plugin.Params.model_validate(settings.environment_params), settings.observation, render_mode)
+    environment = plugin(plugin.Params.model_validate(settings.environment_params), settings.observation, render_mode)
+    if folder := settings.folder or next(iter(recall(_key(settings))), None):
+        environment.folder = folder
+    elif plugin.external:  # results may come from anyone, so they never say which program to launch
+        raise InputError(f"{plugin.name} launches only what you have trained on this machine; run the suite here")
+    return environment
+
+
+def remember_folder(settings: Settings) -> None:
+    """For `play`, whose settings come from a record and so have no folder."""
+    if settings.folder and settings.environment_params:
+        remember([_key(settings)], [settings.folder])
+
+
+def _key(settings: Settings) -> str:
+    return digest(settings.model_dump(mode="json", exclude={"evaluation"}))
 
 
 def wrapper_class(path: str) -> type[gym.Wrapper]:

@@ -1,10 +1,13 @@
 """Everything that decides a run's numbers, beside its seed and its plugins' code."""
 
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from ..plugin.params import Params
 
 Normalized = Literal["observations", "rewards"]
+UNKNOWN = "unknown"
+"""The observation of an environment that raised when it was planned. Its copies and masks are then unknown too."""
 
 
 class Wrapper(Params):
@@ -35,6 +38,17 @@ class Settings(Params):
     train_wrappers: tuple[Wrapper, ...] = ()
     normalize: tuple[Normalized, ...] = ()
     win_above: float | None = None
+    _folder: Path | None = None
+
+    @property
+    def folder(self) -> Path | None:
+        """The suite's folder. It travels to workers, but is no part of a run's identity and never in a record."""
+        return self._folder
+
+    def from_folder(self, folder: Path) -> Self:
+        located = self.model_copy()
+        located._folder = folder
+        return located
 
     @property
     def marks(self) -> list[int]:
