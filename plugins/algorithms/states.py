@@ -43,7 +43,22 @@ def numbering(space: spaces.Space, bins: int | Sequence[int] | None, bounds: Seq
         low = space.low.astype(object)
         sizes = (space.high.astype(object) - low + 1).ravel().tolist()
         return _product(sizes, lambda observation: np.ravel(observation - low).tolist())
+    if bins is None and (ones := getattr(space, "ones", None)):
+        return _hot(math.prod(space.shape), ones)
     return _binned(space, bins, bounds)
+
+
+def _hot(size: int, ones: int) -> Numbering:
+    """One-hot vectors, alone or end to end: a `Box` whose attribute `ones` says how many of its numbers are 1."""
+
+    def number(observation: Any) -> int:
+        values = np.ravel(observation)
+        places = values.nonzero()[0].tolist()
+        if len(places) != ones or any(values[place] != 1 for place in places):
+            raise NotTabular(f"the observation began one-hot, but became {values}; set bins and bounds, or use dqn")
+        return sum(math.comb(place, i + 1) for i, place in enumerate(places))  # its rank among such combinations
+
+    return Numbering(math.comb(size, ones), number)
 
 
 def _binned(space: spaces.Box, bins: int | Sequence[int] | None, bounds: Sequence[Any] | None) -> Numbering:
