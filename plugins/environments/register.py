@@ -5,8 +5,9 @@ from benchmark_core import Environment, hookimpl
 from .basic import Basic
 from .gridworld import GridWorld
 from .gym_registry import Gymnasium
+from .unity import Unity
 
 
 @hookimpl
 def register_environments() -> list[type[Environment]]:
-    return [Basic, GridWorld, Gymnasium]
+    return [Basic, GridWorld, Gymnasium, Unity]

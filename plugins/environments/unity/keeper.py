@@ -1,0 +1,25 @@
+"""Run as a script, this ends a player once the process that launched it has gone, however it went.
+
+A process that is killed cannot tidy up, but the system closes its pipes. The keeper waits for that on its stdin.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+
+def end(player: int) -> None:
+    """Kill a player and whatever it started."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(player)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(player, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Windows, Ctrl-C reaches every process of the console
+    if pid := sys.stdin.read():
+        end(int(pid))

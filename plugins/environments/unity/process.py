@@ -1,0 +1,82 @@
+"""A player's process and its log."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from . import keeper
+
+_LOG_LINES, _LOG_BYTES = 20, 4000
+
+
+class PlayerError(RuntimeError):
+    """The player failed. The message ends with the end of its log."""
+
+
+class Process:
+    def __init__(self, command: list[str], folder: Path, log_file: Path | None) -> None:
+        with ExitStack() as resources:
+            if not log_file:
+                log_file = Path(resources.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))) / "player.log"
+            # Unity writes its log from the file's start, so what it or a launching script prints needs another file.
+            self._log, self._printed = log_file.absolute(), log_file.with_suffix(".out")
+            self._log.unlink(missing_ok=True)
+            resources.callback(self._drop_empty_output)
+            script = [sys.executable, "-I", "-S", keeper.__file__]
+            guard = resources.enter_context(subprocess.Popen(script, stdin=subprocess.PIPE, start_new_session=True))
+            self._player = self._start([*command, "-logFile", str(self._log)], folder)
+            resources.callback(self._player.wait)
+            resources.callback(guard.kill)
+            resources.callback(keeper.end, self._player.pid)
+            assert guard.stdin
+            os.write(guard.stdin.fileno(), b"%d" % self._player.pid)
+            self._resources = resources.pop_all()
+
+    def _start(self, command: list[str], folder: Path) -> subprocess.Popen:
+        with self._printed.open("wb") as output:
+            try:
+                return subprocess.Popen(
+                    command,
+                    cwd=folder,
+                    env=os.environ | {"no_grpc_proxy": "localhost,127.0.0.1"},  # or it would dial through a proxy
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                cure = "make it executable (chmod +x)" if isinstance(error, PermissionError) else "build it for this OS"
+                raise PlayerError(f"{command[0]} cannot be run ({error.strerror}); {cure}") from None
+
+    def exit(self, patience: float = 0) -> str | None:
+        """How the player ended, if it has or does within so many seconds."""
+        with suppress(subprocess.TimeoutExpired):
+            code = self._player.wait(patience)
+            return f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
+        return None
+
+    def failure(self, cause: str) -> PlayerError:
+        """End the player, and give the error to raise."""
+        keeper.end(self._player.pid)
+        lines = [line for file in (self._printed, self._log) for line in _last_lines(file)]
+        log = "\n".join(["Its log ends:", *(f"  {line}" for line in lines)]) if lines else "Its log is empty."
+        return PlayerError(f"the Unity player {cause}. {log}")
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _drop_empty_output(self) -> None:
+        with suppress(OSError):
+            if not self._printed.stat().st_size:
+                self._printed.unlink()
+
+
+def _last_lines(file: Path) -> list[str]:
+    with suppress(OSError), file.open("rb") as stream:
+        stream.seek(max(file.stat().st_size - _LOG_BYTES, 0))
+        return [line for line in stream.read().decode(errors="replace").splitlines() if line.strip()][-_LOG_LINES:]
+    return []
