@@ -13,7 +13,7 @@ FROM (
 
 CREATE TEMP MACRO skill(level, pace, step) AS level * (1 - exp(-step / pace));
 
-INSERT INTO stored_data.plans BY NAME SELECT '1' AS plan, 'large' AS suite;
+INSERT INTO stored_data.plans BY NAME SELECT '1' AS plan, 'large' AS suite, false AS is_tuning;
 
 INSERT INTO stored_data.planned_runs BY NAME
 SELECT

@@ -53,7 +53,8 @@ def store_suite(connection, cells, suite="demo", baseline=None, **common):
                 tables["evaluations"].append(key | scores | {"step": mark, "seconds": mark / 500})
             for step, value, won in run.get("episodes", zip(marks[1:], curve[1:], itertools.repeat(True))):
                 tables["episodes"].append(key | {"step": step, "episode_return": value, "won": won})
-    insert(connection, "plans", [{"plan": suite, "suite": suite, "baseline": baseline, "suite_text": f"name: {suite}"}])
+    plan = {"plan": suite, "suite": suite, "baseline": baseline, "suite_text": f"name: {suite}", "is_tuning": False}
+    insert(connection, "plans", [plan])
     for table, rows in tables.items():
         insert(connection, table, rows)
 
