@@ -1,16 +1,19 @@
-"""Validating and running suites, from Python. The commands are thin layers over these."""
+"""Validating and running suites, from Python. The commands are thin layers over these.
+
+A suite is a path, a built-in's name, or a dict with a suite's keys. Plugin classes, such as those defined in a notebook
+or a script, may stand in such a dict in place of their names, or be given as `plugins`.
+"""
 
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .errors import InputError
 from .hardware import Hardware
-from .suite.loading import load_suite
-from .suite.model import read_device
+from .suite.loading import SuiteSource, load_suite
 from .suite.plan import Plan
 from .suite.planning import make_plan
 
@@ -32,76 +35,78 @@ class PairStatus:
     to_train: int
 
 
-def validate(suite: str | Path, *, overrides: Mapping[str, Any] | None = None, device: str | None = None) -> Plan:
-    """The plan of a suite, given as a path or a built-in's name. Raises `InputError` with every problem in it."""
-    try:
-        device = device and read_device(device)
-    except ValueError as error:
-        raise InputError(f"--device: {error}") from None
+def validate(
+    suite: SuiteSource,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    device: str | None = None,
+    plugins: Sequence[type] = (),
+) -> Plan:
+    """The plan of a suite. Raises `InputError` with every problem in it."""
     with redirect_stdout(sys.stderr):  # what plugins print is no result
-        return make_plan(load_suite(suite, overrides), Hardware(), device)
+        return make_plan(load_suite(suite, overrides, plugins), Hardware(), device)
 
 
 def run(
-    suite: str | Path,
+    suite: SuiteSource,
     results: str | Path = "results",
     *,
     jobs: int | None = None,
     device: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     only: str | Sequence[str] = (),
+    shard: str | None = None,
     keep_stale: bool = False,
+    cluster: str | None = None,
+    watch: Sequence[str] = (),
+    plugins: Sequence[type] = (),
     debug: bool = False,
     quiet: bool = False,
 ) -> "Completion":
     """Train the runs of a suite that are missing, failed or stale. A run that fails is recorded, not raised."""
+    from .execution.agenda import select
     from .execution.progress import Display
-    from .execution.running import Options, run_plan
-    from .store.folder import ResultsFolder
+    from .execution.running import Runner, open_pool
 
-    if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs {jobs}: must be at least 1; leave it out to use every core")
-    plan = validate(suite, overrides=overrides, device=device)
-    with Display(quiet, bars=not debug) as display, redirect_stdout(sys.stderr):
-        return run_plan(plan, ResultsFolder(results), Options(jobs, _listed(only), keep_stale, debug), display)
+    loaded = load_suite(suite, overrides, plugins)
+    with Display(quiet, bars=not debug) as display, closing(open_pool(jobs, cluster, debug, display)) as pool:
+        with redirect_stdout(sys.stderr):
+            plan = make_plan(loaded, pool.hardware, device)
+        return Runner(results, pool, display, watch).run(plan, select(plan, only, shard), keep_stale)
 
 
 def dry_run(
-    suite: str | Path,
+    suite: SuiteSource,
     results: str | Path = "results",
     *,
     device: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     only: str | Sequence[str] = (),
+    shard: str | None = None,
     keep_stale: bool = False,
+    plugins: Sequence[type] = (),
     quiet: bool = False,
 ) -> list[PairStatus]:
-    """What `run` would do. Nothing is trained or written."""
-    from .execution.agenda import pick_device
+    """What `run` would do on this machine. Nothing is trained or written."""
+    from .execution.agenda import make_jobs, pick_device, select
     from .execution.progress import Display
     from .execution.running import survey
     from .store.folder import ResultsFolder
+    from .store.records import Records
 
-    plan, hardware = validate(suite, overrides=overrides, device=device), Hardware()
-    chosen = plan.only(_listed(only))
-    with redirect_stdout(sys.stderr):
-        _, items = survey(plan, ResultsFolder(results), keep_stale, Display(quiet))
-    statuses = []
-    for item in items:
-        pair, due = item.pair, sum(run.due for run in item.runs)
-        statuses.append(
-            PairStatus(
-                *pair.labels,
-                observation=pair.settings.observation,
-                budget=pair.settings.budget,
-                device=pick_device(plan.device, pair.needs, hardware),
-                runs=len(item.runs),
-                done=len(item.runs) - due,
-                to_train=due if pair.labels in chosen else 0,
-            )
+    plan, hardware = validate(suite, overrides=overrides, device=device, plugins=plugins), Hardware()
+    selection = select(plan, only, shard)
+    items = survey(plan, Records(ResultsFolder(results)), keep_stale, Display(quiet))
+    due = Counter(job.labels for job in make_jobs(plan, items, selection, hardware) for _ in job.runs)
+    return [
+        PairStatus(
+            *item.pair.labels,
+            observation=item.pair.settings.observation,
+            budget=item.pair.settings.budget,
+            device=pick_device(plan.device, item.pair.needs, hardware),
+            runs=len(item.runs),
+            done=sum(not run.due for run in item.runs),
+            to_train=due[item.pair.labels],
         )
-    return statuses
-
-
-def _listed(labels: str | Sequence[str]) -> Sequence[str]:
-    return [labels] if isinstance(labels, str) else labels
+        for item in items
+    ]

@@ -11,6 +11,7 @@ import benchmark_core as stepmark
 
 from .output import print_csv, print_json, print_table
 from .plugins import Files
+from .suites import Results
 
 
 class Format(StrEnum):
@@ -34,7 +35,7 @@ def sql(
 
 def play(
     run_id: Annotated[str, typer.Argument(metavar="RUN_ID", help="From the runs table. Its first characters will do.")],
-    results: Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")] = Path("results"),
+    results: Results = Path("results"),
     episodes: Annotated[int | None, typer.Option(metavar="N", help="By default, the run's own evaluation.")] = None,
     gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the first episodes into a GIF.")] = None,
     files: Files = None,
@@ -53,3 +54,20 @@ def play(
     print(f"\nMean return {replay.mean_return:.6g}; the stored final return is {replay.stored_return:.6g}")
     if gif:
         print(f"GIF: {gif}")
+
+
+def merge(
+    sources: Annotated[list[Path], typer.Argument(metavar="DIR...", help="The results folders to copy from.")],
+    results: Results = Path("results"),
+) -> None:
+    """Join results folders, such as those of shards. Exits with 1 if any run conflicts."""
+    merged = stepmark.merge(sources, results)
+    for folder in merged.damaged:
+        print(f"warning: {folder} is damaged, and was left out", file=sys.stderr)
+    for conflict in merged.conflicts:
+        print(f"conflict: {conflict}", file=sys.stderr)
+    counts = f"{merged.added:,} runs added, {merged.present:,} already there, {len(merged.conflicts):,} in conflict"
+    print(f"{results}: {counts}")
+    if merged.conflicts:
+        print("Conflicting runs were left as they were. Keep both by merging into another --results.", file=sys.stderr)
+        raise typer.Exit(1)

@@ -1,10 +1,13 @@
 """Holding a plan against the records: what is done, and what is left to train."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any, Literal
 
+from ..errors import InputError
 from ..hardware import Hardware
 from ..plugin.algorithm import Needs
 from ..plugin.fingerprint import digest
@@ -13,6 +16,7 @@ from ..suite.plan import Pair, Plan
 from ..training.code import Codebase, fingerprint
 from ..training.job import Job
 from ..training.record import Record
+from .provenance import of_suite
 
 State = Literal["done", "kept", "new", "failed", "stale"]
 """`kept` is stale but reused. The last three need training."""
@@ -40,15 +44,19 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Assignment:
-    """A job, with what the scheduler and the progress display need to know of it."""
+class Selection:
+    """What runs now. The plan stays whole."""
 
-    job: Job
-    pair: Pair
+    pairs: set[tuple[str, str]]
+    shard: int = 1
+    shards: int = 1
 
-    @property
-    def memory(self) -> int:
-        return self.pair.needs.memory * len(self.job.runs)
+
+def select(plan: Plan, only: str | Sequence[str] = (), shard: str | None = None) -> Selection:
+    match = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", shard or "1/1")
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise InputError(f"--shard {shard}: expected I/N with I from 1 to N, such as 1/3")
+    return Selection(plan.only([only] if isinstance(only, str) else only), int(match[1]), int(match[2]))
 
 
 def review(plan: Plan, records: Records, keep_stale: bool) -> list[Item]:
@@ -82,20 +90,27 @@ def _changes(old: dict[str, str], new: dict[str, str]) -> tuple[str, ...]:
     )
 
 
-def assign(plan: Plan, items: Sequence[Item], hardware: Hardware, provenance: dict[str, Any]) -> list[Assignment]:
-    """The jobs for the runs that are due. Every pair's first seeds come first, for an early comparison."""
-    rounds = defaultdict(list)
+def make_jobs(
+    plan: Plan, items: Sequence[Item], selection: Selection, hardware: Hardware, watched: bool = False
+) -> list[Job]:
+    """The jobs for the runs that are due. Every pair's first seeds come first, for an early comparison.
+
+    Groups are cut from the whole plan and dealt to the shards in turn, so neither depends on what is already done.
+    """
+    provenance = of_suite(plan.file, plan.text)
+    shards, rounds = cycle(range(1, selection.shards + 1)), defaultdict(list)
     for item in items:
         pair = item.pair
         device = pick_device(plan.device, pair.needs, hardware)
         external = plan.registry.environments[pair.settings.environment].external  # one program has one seed
         size = 1 if pair.settings.train_wrappers or external else stack_size(pair.needs, device, hardware)
         for first in range(0, len(item.runs), size):
-            if due := [run.record for run in item.runs[first : first + size] if run.due]:
-                group = {"device": device, "group_seeds": tuple(run.seed for run in due), "provenance": provenance}
-                runs = tuple(run.model_copy(update=group) for run in due)
-                rounds[first].append(Assignment(Job(runs, plan.plugin_files), pair))
-    return [assignment for first in sorted(rounds) for assignment in rounds[first]]
+            due = [run.record for run in item.runs[first : first + size] if run.due]
+            if next(shards) == selection.shard and pair.labels in selection.pairs and due:
+                runs = tuple(run.model_copy(update={"device": device, "provenance": provenance}) for run in due)
+                plugins = plan.plugin_files, plan.plugin_classes
+                rounds[first].append(Job(runs, *plugins, pair.labels, pair.needs.memory, plan.timeout, watched))
+    return [job for first in sorted(rounds) for job in rounds[first]]
 
 
 def pick_device(asked: str, needs: Needs, hardware: Hardware) -> str:
@@ -127,6 +142,8 @@ def as_stored(plan: Plan, items: Sequence[Item]) -> dict[str, Any]:
                 **{key: settings[key] for key in ("observation", "budget", "params", "environment_params")},
                 "settings": {key: settings[key] for key in ("evaluation", "wrappers", "train_wrappers", "normalize")}
                 | {"win": win},
+                "tuning": pair.tuning,
+                "trial": pair.trial,
                 "threshold": pair.threshold,
                 "reference_low": pair.reference and pair.reference.low,
                 "reference_high": pair.reference and pair.reference.high,
@@ -136,4 +153,10 @@ def as_stored(plan: Plan, items: Sequence[Item]) -> dict[str, Any]:
                 ],
             }
         )
-    return {"suite": plan.suite, "baseline": plan.baseline, "suite_text": plan.text, "pairs": pairs}
+    return {
+        "suite": plan.suite,
+        "baseline": plan.baseline,
+        "suite_text": plan.text,
+        "is_tuning": plan.is_tuning,
+        "pairs": pairs,
+    }

@@ -20,6 +20,7 @@ from ..store.records import Records, Stored
 from ..training.job import Job, Trainer, describe
 from ..training.record import POLICY
 from . import worker
+from .processes import new_executor
 
 GIF_EPISODES, GIF_FRAMES = 5, 1000
 _GIF_WIDTH = 320
@@ -49,7 +50,7 @@ def play(
         raise InputError(f"{gif}: cannot write a GIF there; name a file in a folder that exists")
     stored = find_run(ResultsFolder(results), run_id)
     files = [Path(file).resolve() for file in plugins] or recall(stored.record.fingerprint)
-    executor = worker.new_executor()
+    executor = new_executor()
     try:
         executor.submit(os.dup2, 2, 1)  # what plugins print is no result
         return executor.submit(replay, stored, tuple(files), episodes, gif and Path(gif).resolve()).result()

@@ -1,123 +1,175 @@
-"""Running jobs on local worker processes."""
+"""Where jobs run: the interface of a pool, and the pools on this machine."""
 
 import re
-import shutil
-import struct
-from collections import deque
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import loky
 import psutil
 
 from ..hardware import Hardware
-from ..store.folder import new_name
-from ..training.record import LOG
+from ..suite.plan import Plan
+from ..training.job import Job
 from . import worker
-from .agenda import Assignment
+from .processes import new_executor, resident_memory
+from .pulse import Flight
+from .supervision import Supervisor, log_ending, trim_log
 
+TICK = 0.2
+"""The seconds between looks at the running jobs."""
 WORKER_MEMORY = 500_000_000
 """What a worker takes before its buffers, with torch loaded."""
 
 
+class Pool(ABC):
+    hardware: Hardware
+    description: str
+    """Such as "on 2 workers"."""
+
+    def prepare(self, plan: Plan) -> None:  # noqa: B027
+        """The jobs that follow are of this plan."""
+
+    @abstractmethod
+    def place(self, job: Job) -> Job | None:
+        """The job as it can start now, or None if it must wait. An idle pool takes any job."""
+
+    @abstractmethod
+    def start(self, flight: Flight) -> None: ...
+
+    @abstractmethod
+    def wait(self) -> list[Flight]:
+        """Wait a tick at most, and return the jobs that have ended. Each one's folder then holds its records."""
+
+    def close(self) -> None:  # noqa: B027
+        """End whatever is still running."""
+
+
 @dataclass(frozen=True)
-class Flight:
-    """A job under way, in its staging folder."""
-
-    assignment: Assignment
-    folder: Path
-
-    def pulse(self) -> tuple[float, float] | None:
-        """Its steps and its latest mean return, if it has reported."""
-        with suppress(OSError, struct.error):
-            return worker.PULSE_FORMAT.unpack((self.folder / worker.PULSE).read_bytes())
-        return None
+class _Slot:
+    flight: Flight
+    executor: loky.ProcessPoolExecutor
+    supervisor: Supervisor
 
 
-class Pool:
-    """Runs at most `size` jobs at once, and no more than fit in memory."""
+class LocalPool(Pool):
+    """Worker processes: at most `size`, and no more than fit in memory."""
 
-    def __init__(self, size: int, staging: Path, hardware: Hardware) -> None:
-        self._running: dict[Future, tuple[Flight, loky.ProcessPoolExecutor]] = {}
-        self._size, self._staging, self._hardware = size, staging.resolve(), hardware
+    def __init__(self, size: int | None, hardware: Hardware) -> None:
+        self.hardware = hardware
+        self._size = size or hardware.cores
+        self.description = f"on up to {self._size} workers" if self._size > 1 else "on 1 worker"
+        self._slots: dict[Future, _Slot] = {}
         self._idle: list[loky.ProcessPoolExecutor] = []
         self._memory = min(psutil.virtual_memory().available, hardware.memory)
 
-    @property
-    def flights(self) -> list[Flight]:
-        return [flight for flight, _ in self._running.values()]
+    def place(self, job: Job) -> Job | None:
+        running = [slot.flight.job for slot in self._slots.values()]
+        if len(running) >= self._size:
+            return None
+        job = share_gpus(job, running, self.hardware)
+        on_device = [other for other in running if other.device == job.device]
+        fits = _memory_of([*running, job]) <= self._memory
+        return (
+            job
+            if not running or (fits and _memory_of([*on_device, job]) <= self.hardware.capacity(job.device))
+            else None
+        )
 
-    def run(self, assignments: Sequence[Assignment]) -> Iterator[list[Flight]]:
-        """Yield, several times a second, the jobs that have ended. Each one's folder then holds its records."""
-        waiting = deque(assignments)
-        self._launch(waiting)
-        while self.flights:
-            done, _ = wait(self._running, timeout=0.2, return_when=FIRST_COMPLETED)
-            landed = [self._land(future) for future in done]
-            self._launch(waiting)  # first, so that the workers do not wait while results are stored
-            yield landed
+    def start(self, flight: Flight) -> None:
+        executor = self._idle.pop() if self._idle else new_executor()
+        try:
+            future = executor.submit(worker.work, flight.job, flight.folder)
+        except loky.BrokenProcessPool:  # it died while idle
+            return self.start(flight)
+        self._slots[future] = _Slot(flight, executor, Supervisor(flight))
+
+    def wait(self) -> list[Flight]:
+        done, _ = wait(self._slots, timeout=TICK, return_when=FIRST_COMPLETED)
+        landed = [self._land(future) for future in done]
+        hungriest = self._hungriest()
+        for future, slot in list(self._slots.items()):
+            trim_log(slot.flight)
+            if future is hungriest:
+                landed.append(self._abort(future, "Stopped: the machine ran out of memory, and this job held the most"))
+            elif slot.supervisor.has_hung():
+                cause = (
+                    f"Stopped: no step for {slot.flight.job.timeout:g} s; if that is normal, raise the suite's timeout"
+                )
+                landed.append(self._abort(future, cause))
+        return landed
 
     def close(self) -> None:
-        for executor in self._idle + [executor for _, executor in self._running.values()]:
-            executor.shutdown(kill_workers=True)  # their child processes too
-        for flight in self.flights:
-            shutil.rmtree(flight.folder, ignore_errors=True)
+        for executor in self._idle + [slot.executor for slot in self._slots.values()]:
+            executor.shutdown(kill_workers=True)
+        self._idle, self._slots = [], {}
 
-    def _launch(self, waiting: deque[Assignment]) -> None:
-        while waiting and len(self.flights) < self._size and (not self.flights or self._fits(waiting[0])):
-            assignment, folder = waiting.popleft(), self._new_folder()
-            executor = self._idle.pop() if self._idle else worker.new_executor()
-            try:
-                future = executor.submit(worker.work, assignment.job, folder)
-            except loky.BrokenProcessPool:  # it died while idle
-                executor = worker.new_executor()
-                future = executor.submit(worker.work, assignment.job, folder)
-            self._running[future] = Flight(assignment, folder), executor
-
-    def _new_folder(self) -> Path:
-        (folder := self._staging / new_name()).mkdir(parents=True)
-        return folder
-
-    def _fits(self, candidate: Assignment) -> bool:
-        together = [flight.assignment for flight in self.flights] + [candidate]
-        if sum(WORKER_MEMORY + assignment.memory for assignment in together) > self._memory:
-            return False
-        device = candidate.job.device
-        on_device = sum(WORKER_MEMORY + other.memory for other in together if other.job.device == device)
-        return on_device <= self._hardware.capacity(device)
+    def refused(self, flight: Flight, error: worker.OtherCode) -> None:
+        worker.fail(flight.job, flight.folder, f"{error}\nThe plugin changed while the suite was running; run it again")
 
     def _land(self, future: Future) -> Flight:
-        flight, executor = self._running[future]
+        slot = self._slots[future]
         try:
             future.result()
-            self._idle.append(executor)
         except loky.BrokenProcessPool as error:
-            executor.shutdown(kill_workers=True)
-            (flight.folder / worker.PULSE).unlink(missing_ok=True)
-            worker.fail(flight.assignment.job, flight.folder, _obituary(error, flight.folder / LOG))
-        del self._running[future]
-        return flight
+            code = re.search(r"exit codes of the workers are \{(.+?)\}", str(error))
+            cause = f" with {code[1]}" if code else ""
+            hint = "; it may have run out of memory" if "SIGKILL" in cause else ""
+            return self._abort(future, f"The worker process died{cause}{hint}")
+        except worker.OtherCode as error:
+            self.refused(slot.flight, error)
+        trim_log(slot.flight)
+        self._idle.append(self._slots.pop(future).executor)
+        return slot.flight
+
+    def _abort(self, future: Future, cause: str) -> Flight:
+        slot = self._slots.pop(future)
+        slot.executor.shutdown(kill_workers=True)
+        trim_log(slot.flight)
+        worker.fail(slot.flight.job, slot.flight.folder, f"{log_ending(slot.flight)}\n{cause}".strip())
+        return slot.flight
+
+    def _hungriest(self) -> Future | None:
+        """The job to give up when memory has all but run out, before the system swaps or picks a victim itself."""
+        if not self._slots or psutil.virtual_memory().available > self.hardware.memory // 50:
+            return None
+        held = {future: resident_memory(slot.executor) for future, slot in self._slots.items()}
+        future = max(held, key=held.__getitem__)
+        return future if held[future] > 2 * _memory_of([self._slots[future].flight.job]) else None
 
 
 class InProcess(Pool):
     """For `--debug`: jobs run one by one in the calling process, where a debugger can reach them."""
 
-    def run(self, assignments: Sequence[Assignment]) -> Iterator[list[Flight]]:
-        for assignment in assignments:
-            flight = Flight(assignment, self._new_folder())
-            worker.train(assignment.job, flight.folder)
-            yield [flight]
+    description = "in this process"
+
+    def __init__(self, hardware: Hardware) -> None:
+        self.hardware = hardware
+        self._next: list[Flight] = []
+
+    def place(self, job: Job) -> Job | None:
+        return None if self._next else job
+
+    def start(self, flight: Flight) -> None:
+        self._next.append(flight)
+
+    def wait(self) -> list[Flight]:
+        flight = self._next.pop()
+        try:
+            worker.train(flight.job, flight.folder)
+        except worker.OtherCode as error:
+            worker.fail(flight.job, flight.folder, str(error))
+        return [flight]
 
 
-def _obituary(error: Exception, log: Path) -> str:
-    ending = ""
-    with suppress(OSError), log.open("rb") as stream:
-        stream.seek(max(log.stat().st_size - 3000, 0))
-        ending = stream.read().decode(errors="replace").strip()
-    code = re.search(r"exit codes of the workers are \{(.+?)\}", str(error))
-    cause = f" with {code[1]}" if code else ""
-    hint = "; it may have run out of memory" if "SIGKILL" in cause else ""
-    return f"{ending}\nThe worker process died{cause}{hint}".strip()
+def share_gpus(job: Job, running: Sequence[Job], hardware: Hardware) -> Job:
+    """A job for plain `cuda` goes to the GPU with the fewest jobs."""
+    if job.device != "cuda" or len(hardware.gpus) < 2:
+        return job
+    busy = [other.device for other in running]
+    return job.on(min((f"cuda:{i}" for i in range(len(hardware.gpus))), key=busy.count))
+
+
+def _memory_of(jobs: Sequence[Job]) -> int:
+    return sum(WORKER_MEMORY + job.memory for job in jobs)

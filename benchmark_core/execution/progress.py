@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import timedelta
@@ -10,11 +11,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 from rich.table import Column
 
-from ..store.records import Stored
-from .agenda import Assignment
-from .pool import Flight
+from ..training.job import Job
+from ..training.record import Record
+from .pulse import Flight
 
-_LINE_EVERY = 30.0
+_DRAW_EVERY, _LINE_EVERY = 0.2, 30.0
 
 
 class Display(AbstractContextManager):
@@ -31,10 +32,12 @@ class Display(AbstractContextManager):
             transient=True,
             expand=True,
         )
+        self._overall = self._bars.add_task("all runs", total=1, status="")
         self._rows: dict[object, TaskID] = {}
-        self._clock = Forecast([])
+        self._forecast = Forecast([])
         self._runs = self._finished = 0
-        self._last_line = time.monotonic()
+        self._said: set[str] = set()
+        self._last_line = self._last_draw = time.monotonic()
 
     def __exit__(self, *exception: object) -> None:
         if self._bars.live.is_started:
@@ -44,41 +47,50 @@ class Display(AbstractContextManager):
         self._console.print(text, style=style, soft_wrap=True)
         self._last_line = time.monotonic()
 
-    def begin(self, assignments: Sequence[Assignment]) -> None:
-        self._clock = Forecast(assignments)
-        self._runs = sum(len(assignment.job.runs) for assignment in assignments)
-        self._rows["all"] = self._bars.add_task("all runs", total=1, status="")
+    def once(self, text: str, style: str | None = None) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self.note(text, style)
+
+    def begin(self, jobs: Sequence[Job]) -> None:
+        self._forecast, self._runs, self._finished = Forecast(jobs), sum(len(job.runs) for job in jobs), 0
         if self._live:
             self._bars.start()
 
+    def skip(self, job: Job, runs: int) -> None:
+        """Another command has trained so many of the job's runs."""
+        self._runs -= runs
+        self._forecast.runs[job.labels] -= runs
+
     def update(self, flights: Sequence[Flight]) -> None:
-        running = []
         for flight in flights:
             if flight.folder not in self._rows:
-                self._rows[flight.folder] = self._bars.add_task(_title(flight.assignment), total=1, status="starting")
-            pulse = flight.pulse()
-            self._clock.observe(flight.assignment, pulse[0] / flight.assignment.job.settings.budget if pulse else 0)
-            if pulse:
-                done, latest = pulse[0] / flight.assignment.job.settings.budget, pulse[1]
-                status = "starting" if math.isnan(latest) else f"return {latest:.4g}"
+                self._rows[flight.folder] = self._bars.add_task(_title(flight.job), total=1, status="starting")
+                self._forecast.observe(flight, 0)
+        if time.monotonic() - self._last_draw < _DRAW_EVERY:
+            return
+        self._last_draw, running = time.monotonic(), []
+        for flight in flights:
+            if (pulse := flight.pulse()) and not math.isnan(pulse.latest_return):
+                done, status = pulse.steps / flight.job.settings.budget, f"return {pulse.latest_return:.4g}"
+                self._forecast.observe(flight, done)
                 self._bars.update(self._rows[flight.folder], completed=done, status=status)
-                running.append(f"{_title(flight.assignment)} {done:.0%}, {status}")
-        done, left = self._clock.overall()
+                running.append(f"{_title(flight.job)} {done:.0%}, {status}")
+        done, left = self._forecast.overall()
         status = f"{self._finished}/{self._runs}" + (f", about {timedelta(seconds=round(left))} left" if left else "")
-        self._bars.update(self._rows["all"], completed=done, status=status)
+        self._bars.update(self._overall, completed=done, status=status)
         if self._live:
             self._bars.refresh()
         elif running and time.monotonic() - self._last_line > _LINE_EVERY:
             self.note(f"[{status}] {'; '.join(running)}")
 
-    def finish(self, flight: Flight, runs: Sequence[Stored]) -> None:
-        self._clock.observe(flight.assignment, 1)
+    def finish(self, flight: Flight, records: Sequence[Record]) -> None:
+        self._forecast.observe(flight, 1)
         if flight.folder in self._rows:
             self._bars.remove_task(self._rows.pop(flight.folder))
-        pair = flight.assignment.pair
-        for record in sorted((run.record for run in runs), key=lambda record: record.seed):
+        for record in sorted(records, key=lambda record: record.seed):
             self._finished += 1
-            title = f"[{self._finished}/{self._runs}] {pair.algorithm} on {pair.environment}, seed {record.seed}"
+            title = f"[{self._finished}/{self._runs}] {' on '.join(flight.job.labels)}, seed {record.seed}"
             if record.error:
                 self.note(f"{title}: failed: {record.error.splitlines()[-1]}", "red")
             elif not self._live:
@@ -88,35 +100,32 @@ class Display(AbstractContextManager):
 class Forecast:
     """The time left. Algorithms differ a hundredfold in speed, so each pair's is learnt from its own jobs."""
 
-    def __init__(self, assignments: Sequence[Assignment]) -> None:
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        self.runs = Counter(job.labels for job in jobs for _ in job.runs)
         self._began = time.monotonic()
-        self._jobs: dict[int, int] = {}
-        for assignment in assignments:
-            self._jobs[id(assignment.pair)] = self._jobs.get(id(assignment.pair), 0) + 1
-        self._seen: dict[int, tuple[float, float]] = {}
+        self._seen: dict[object, tuple[float, float]] = {}
         """For each job, when it was last observed and the part of it then done."""
-        self._done: dict[int, float] = {}
-        self._spent: dict[int, float] = {}
+        self._done: dict[tuple[str, str], float] = {}
+        self._spent: dict[tuple[str, str], float] = {}
 
-    def observe(self, assignment: Assignment, done: float) -> None:
-        now, pair = time.monotonic(), id(assignment.pair)
-        then, before = self._seen.get(id(assignment), (now, 0))
-        self._seen[id(assignment)] = now, done = now, max(done, before)
-        self._done[pair] = self._done.get(pair, 0) + done - before
+    def observe(self, flight: Flight, done: float) -> None:
+        now, pair = time.monotonic(), flight.job.labels
+        then, before = self._seen.get(flight.folder, (now, 0))
+        self._seen[flight.folder] = now, done
+        self._done[pair] = self._done.get(pair, 0) + (done - before) * len(flight.job.runs)
         self._spent[pair] = self._spent.get(pair, 0) + now - then
 
     def overall(self) -> tuple[float, float | None]:
         """The part of the work that is done, and the seconds left once that can be told."""
-        per_job = {pair: self._spent[pair] / done for pair, done in self._done.items() if done > 0.02}
+        per_run = {pair: self._spent[pair] / done for pair, done in self._done.items() if done > 0}
         spent = sum(self._spent.values())
-        if not per_job or not spent:
+        if not per_run or not spent:
             return 0, None
-        typical = sum(per_job.values()) / len(per_job)
-        left = sum((jobs - self._done.get(pair, 0)) * per_job.get(pair, typical) for pair, jobs in self._jobs.items())
+        typical = sum(per_run.values()) / len(per_run)
+        left = sum((runs - self._done.get(pair, 0)) * per_run.get(pair, typical) for pair, runs in self.runs.items())
         return spent / (spent + left), left * (time.monotonic() - self._began) / spent
 
 
-def _title(assignment: Assignment) -> str:
-    seeds = assignment.job.seeds
-    which = f"seed {seeds[0]}" if len(seeds) == 1 else f"{len(seeds)} seeds"
-    return f"{assignment.pair.algorithm} on {assignment.pair.environment}, {which}"
+def _title(job: Job) -> str:
+    which = f"seed {job.seeds[0]}" if len(job.seeds) == 1 else f"{len(job.seeds)} seeds"
+    return f"{' on '.join(job.labels)}, {which}"

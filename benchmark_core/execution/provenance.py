@@ -4,20 +4,37 @@ import platform
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ..hardware import Hardware
 from ..training.record import Record
+from .processes import THREADS
 
-THREADS = 1
-"""Of each job, always: torch sums differently on one thread and on two, and cores are better spent on more jobs."""
-_PACKAGES = ("stepmark", "numpy", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
+_PACKAGES = ("stepmark", "numpy", "gymnasium", "torch")
 
 
-def gather(suite_file: Path, suite_text: str, hardware: Hardware) -> dict[str, Any]:
-    packages = {}
+def of_suite(file: Path, text: str) -> dict[str, Any]:
+    """The part that the command knows. The commit is of the repository that holds the suite, if one does."""
+    command, commit = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"], ""
+    with suppress(OSError, subprocess.SubprocessError):
+        commit = subprocess.run(command, cwd=file.parent, capture_output=True, text=True, timeout=10).stdout.strip()
+    return {"git_commit": commit or None, "suite_text": text}
+
+
+def complete(run: Record) -> Record:
+    """Add the part that the worker knows: its machine, and the versions of its libraries."""
+    wrapped = {name.rpartition(": ")[2].replace("_", "-"): part for name, part in run.code.items() if "." in part}
+    gpu = sys.modules["torch"].cuda.get_device_name(run.device) if run.device.startswith("cuda") else None
+    provenance = _machine() | {"packages": _machine()["packages"] | wrapped, "gpu": gpu} | run.provenance
+    return run.model_copy(update={"provenance": provenance})
+
+
+@cache
+def _machine() -> dict[str, Any]:
+    packages, hardware = {}, Hardware()
     for name in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             packages[name] = metadata.version(name)
@@ -27,25 +44,5 @@ def gather(suite_file: Path, suite_text: str, hardware: Hardware) -> dict[str, A
         "platform": platform.platform(),
         "cpu": hardware.cpu,
         "cores": hardware.cores,
-        "gpu": None,
         "threads": THREADS,
-        "git_commit": _commit(suite_file.parent),
-        "suite_text": suite_text,
     }
-
-
-def complete(run: Record) -> Record:
-    """Add what only the worker knows: its GPU, and the versions of the libraries that the plugins wrap."""
-    wrapped = {name.rpartition(": ")[2].replace("_", "-"): part for name, part in run.code.items() if "." in part}
-    provenance = run.provenance | {"packages": run.provenance.get("packages", {}) | wrapped}
-    if run.device.startswith("cuda"):
-        provenance["gpu"] = sys.modules["torch"].cuda.get_device_name(run.device)
-    return run.model_copy(update={"provenance": provenance})
-
-
-def _commit(folder: Path) -> str | None:
-    """Of the repository that holds the suite, if one does."""
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    with suppress(OSError, subprocess.SubprocessError):
-        return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=10).stdout.strip() or None
-    return None

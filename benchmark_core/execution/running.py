@@ -1,40 +1,26 @@
-"""Running a suite: train what is due, and keep the results folder up to date."""
+"""Running a plan: train what is due, and keep the results folder up to date."""
 
-import shutil
-import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from ..errors import InputError
 from ..hardware import Hardware
-from ..plugin.fingerprint import digest
 from ..plugin.trust import remember
 from ..store.database import Held, Unavailable, connect
-from ..store.folder import ResultsFolder, new_name, publish
+from ..store.folder import ResultsFolder
 from ..store.loading import update_database
 from ..store.records import Records, save_plan
 from ..suite.plan import Plan
-from .agenda import Assignment, Item, as_stored, assign, review
-from .pool import InProcess, Pool
+from ..training.record import Record
+from .agenda import Item, Selection, as_stored, make_jobs, review
+from .claims import Desk
+from .dispatch import Dispatcher
+from .pool import InProcess, LocalPool, Pool
 from .progress import Display
-from .provenance import gather
-
-_LOAD_EVERY = 5.0
-
-
-@dataclass(frozen=True)
-class Options:
-    """What runs now, and how. None of it changes a run's numbers."""
-
-    jobs: int | None
-    only: Sequence[str]
-    keep_stale: bool
-    debug: bool
+from .watching import Audience
 
 
 @dataclass(frozen=True)
@@ -50,18 +36,31 @@ class Completion:
     trained: int
     """The runs that this call trained, whether they completed or failed."""
     errors: dict[str, str]
-    """By run_id, for the runs that failed in this call."""
+    """By run_id, for the runs that were due and have failed."""
     changed: bool
     """Whether this call changed what the results show."""
 
 
-def survey(plan: Plan, results: ResultsFolder, keep_stale: bool, display: Display) -> tuple[Records, list[Item]]:
+def open_pool(jobs: int | None, cluster: str | None, debug: bool, display: Display) -> Pool:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs {jobs}: must be at least 1; leave it out to use every core")
+    if cluster and (debug or jobs):
+        raise InputError("--cluster: its workers decide how many jobs run, and where; leave out --jobs and --debug")
+    if not cluster:
+        return InProcess(Hardware()) if debug else LocalPool(jobs, Hardware())
+    try:
+        from .cluster import ClusterPool
+    except ImportError:
+        raise InputError('--cluster: it needs Dask; in Stepmark\'s folder, run pip install ".[cluster]"') from None
+    return ClusterPool(cluster, display)
+
+
+def survey(plan: Plan, records: Records, keep_stale: bool, display: Display) -> list[Item]:
     """Read the results, without changing them, and say why anything that looks finished will be trained again."""
     for warning in plan.warnings:
-        display.note(f"warning: {warning}", "yellow")
+        display.once(f"warning: {warning}", "yellow")
     with suppress(Unavailable):
-        connect(results.database, read_only=True, patience=0).close()  # refuses a newer format
-    records = Records(results)
+        connect(records.results.database, read_only=True, patience=0).close()  # refuses a newer format
     records.read()
     items = review(plan, records, keep_stale)
     due = {run.record.run_id for item in items for run in item.runs if run.due}
@@ -72,95 +71,65 @@ def survey(plan: Plan, results: ResultsFolder, keep_stale: bool, display: Displa
     for changes, count in stale.items():
         fate = "kept all the same" if keep_stale else "--keep-stale would reuse them"
         display.note(f"{_runs(count)} stale ({fate}): {'; '.join(changes)}", "yellow")
-    return records, items
+    return items
 
 
-def run_plan(plan: Plan, results: ResultsFolder, options: Options, display: Display) -> Completion:
-    chosen, hardware = plan.only(options.only), Hardware()
-    with _exclusive(results, plan.suite, display) as staging:
-        records, items = survey(plan, results, options.keep_stale, display)
-        provenance = gather(plan.file, plan.text, hardware)
-        assignments = assign(plan, [item for item in items if item.pair.labels in chosen], hardware, provenance)
-        replanned = save_plan(results, as_stored(plan, items))
-        remember({run.record.fingerprint for item in items for run in item.runs}, plan.plugin_files)
-        trained = [run.run_id for assignment in assignments for run in assignment.job.runs]
-        done = sum(not run.due for item in items for run in item.runs)
-        jobs = 0 if options.debug else min(options.jobs or hardware.cores, len(assignments))
-        workers = f" on {jobs} worker{'s' * (jobs > 1)}" if jobs else ""
-        display.note(f"{plan.suite}: {_runs(plan.n_runs)}, {done:,} already done, {len(trained):,} to train{workers}")
-        try:
-            if assignments:
-                _train(assignments, (InProcess if options.debug else Pool)(jobs, staging, hardware), records, display)
-        finally:
-            _load(results, display)
-    stored = [records.latest.get(run.record.run_id) for item in items for run in item.runs]
-    states = Counter(run.record.status if run else "pending" for run in stored)
-    errors = {run_id: error for run_id in trained if (error := records.latest[run_id].record.error)}
-    return Completion(
-        suite=plan.suite,
-        results=results.root,
-        planned=plan.n_runs,
-        completed=states["completed"],
-        failed=states["failed"],
-        pending=states["pending"],
-        trained=len(trained),
-        errors=errors,
-        changed=replanned or bool(trained),
-    )
+class Runner:
+    """Runs plans on one pool, into one results folder."""
 
+    def __init__(self, results: str | Path, pool: Pool, display: Display, watch: Sequence[str] = ()) -> None:
+        self.records = Records(ResultsFolder(results))
+        self.latest: list[list[Record]] = []
+        """For each pair of the plan last run, its runs as they now stand."""
+        self._pool, self._display, self._watch = pool, display, watch
 
-def _train(assignments: Sequence[Assignment], pool: Pool, records: Records, display: Display) -> None:
-    results, newest = records.results, max(records.jobs, default="")
-    next_load = 0.0
-    display.begin(assignments)
-    with closing(pool):
-        for landed in pool.run(assignments):
-            for flight in landed:
-                newest = new_name(after=[newest])
-                publish(flight.folder, results.records / newest)
-                display.finish(flight, records.read([newest]))
-            display.update(pool.flights)
-            if time.monotonic() > next_load and (landed or not next_load):
-                with suppress(Unavailable):  # put off until the file is free
-                    if news := update_database(results, patience=0):
-                        display.note(news, "yellow")
-                next_load = time.monotonic() + _LOAD_EVERY
-
-
-def _load(results: ResultsFolder, display: Display) -> None:
-    try:
-        if news := update_database(results):
-            display.note(news, "yellow")
-    except Unavailable as error:
-        cause = "is open in another program" if isinstance(error, Held) else f"cannot be written ({error})"
-        display.note(
-            f"{results.database} {cause}, so it lacks the newest runs. Nothing is lost: `stepmark sql` and "
-            "`stepmark report` answer from the records, and load them once the file is free.",
-            "yellow",
+    def run(self, plan: Plan, selection: Selection, keep_stale: bool = False) -> Completion:
+        results, display = self.records.results, self._display
+        audience = Audience(plan.registry, self._watch, plan.suite, results.root, display)
+        with closing(audience), Desk(results) as desk:
+            items = survey(plan, self.records, keep_stale, display)
+            jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(audience.watchers))
+            due = [run_id for job in jobs for run_id in job.run_ids]
+            replanned = save_plan(results, as_stored(plan, items), desk.folder)
+            remember({run.record.fingerprint for item in items for run in item.runs}, plan.plugin_files)
+            done = sum(not run.due for item in items for run in item.runs)
+            where = f" {self._pool.description}" if jobs else ""
+            display.note(f"{plan.suite}: {_runs(plan.n_runs)}, {done:,} already done, {len(due):,} to train{where}")
+            dispatcher = Dispatcher(self._pool, desk, self.records, display, audience)
+            try:
+                self._pool.prepare(plan)
+                dispatcher.train(jobs)
+            except BaseException:
+                self._pool.close()  # before the desk is cleared under its jobs
+                raise
+            finally:
+                self._load()
+        self.records.read()
+        self.latest = [[self.records.current(run.record) for run in item.runs] for item in items]
+        states = Counter(record.status for runs in self.latest for record in runs)
+        return Completion(
+            suite=plan.suite,
+            results=results.root,
+            planned=plan.n_runs,
+            completed=states["completed"],
+            failed=states["failed"],
+            pending=states["pending"],
+            trained=len(dispatcher.trained),
+            errors={run_id: error for run_id in due if (error := self.records.latest[run_id].record.error)},
+            changed=replanned or bool(due),
         )
 
-
-@contextmanager
-def _exclusive(results: ResultsFolder, suite: str, display: Display) -> Iterator[Path]:
-    """One command at a time runs a suite. Yields its staging folder, cleared of what a killed command left."""
-    staging = results.staging / digest(suite)
-    try:
-        results.staging.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(staging.with_suffix(".lock"))
+    def _load(self) -> None:
         try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            display.note(f"waiting for another command, which is running {suite} in {results.root}")
-            lock.acquire()
-    except OSError as error:
-        raise InputError(
-            f"{results.root}: cannot keep results here ({error.strerror}); choose another --results"
-        ) from None
-    try:
-        shutil.rmtree(staging, ignore_errors=True)
-        yield staging
-    finally:
-        lock.release()
+            if news := update_database(self.records.results):
+                self._display.note(news, "yellow")
+        except Unavailable as error:
+            cause = "is open in another program" if isinstance(error, Held) else f"cannot be written ({error})"
+            self._display.once(
+                f"{self.records.results.database} {cause}, so it lacks the newest runs. Nothing is lost: "
+                "`stepmark sql` and `stepmark report` answer from the records, and load them once the file is free.",
+                "yellow",
+            )
 
 
 def _runs(count: int) -> str:

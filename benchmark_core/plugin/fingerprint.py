@@ -17,6 +17,9 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
+from .live_code import LiveCode, is_live
+
+IN_MEMORY = " (in memory)"
 _GENERAL = {"numpy", "scipy", "torch", "gymnasium", "pydantic", "typing_extensions"}
 """Libraries that plugins are written with, rather than wrap. Upgrading one retrains nothing."""
 
@@ -33,12 +36,19 @@ class Code:
     """A hash for each source file and a version for each library, under names that hold no path of this machine."""
     libraries: set[str] = field(default_factory=set)
     """Every installed library that it imports."""
+    files: set[Path] = field(default_factory=set)
 
 
 def code_of(plugin: type | None, dependencies: Iterable[str | Path] = (), siblings: Iterable[type] = ()) -> Code:
     """`siblings` are other plugins: editing one that merely shares a file with this plugin changes nothing."""
     walk = _Walk()
-    lineage = [cls for cls in (plugin.__mro__ if plugin else ()) if _is_foreign(cls.__module__.partition(".")[0])]
+    ancestors = plugin.__mro__ if plugin else ()
+    if plugin and is_live(plugin):
+        live = LiveCode(plugin)
+        walk.code.parts[f"{plugin.__name__}{IN_MEMORY}"] = digest(live.description)
+        for module in sorted(live.imports):
+            walk.visit_import(module)
+    lineage = [cls for cls in ancestors if _is_foreign(cls.__module__.partition(".")[0]) and not is_live(cls)]
     for cls in lineage:
         unrelated = {other.__name__ for other in siblings if other.__module__ == cls.__module__} - {
             ancestor.__name__ for ancestor in lineage
@@ -53,14 +63,13 @@ def code_of(plugin: type | None, dependencies: Iterable[str | Path] = (), siblin
 
 
 def _is_foreign(package: str) -> bool:
-    return package != "benchmark_core" and package not in sys.stdlib_module_names
+    return package not in ("benchmark_core", "__main__") and package not in sys.stdlib_module_names
 
 
 class _Walk:
     def __init__(self) -> None:
         self.code = Code()
         self._own: set[str] = set()
-        self._seen: set[Path] = set()
 
     def visit_plugin_module(self, name: str, unrelated: frozenset[str]) -> None:
         self._own.add(name.partition(".")[0])
@@ -86,9 +95,9 @@ class _Walk:
         return False
 
     def _visit_file(self, file: Path, module: str, unrelated: frozenset[str]) -> None:
-        if file in self._seen:
+        if file in self.code.files:
             return
-        self._seen.add(file)
+        self.code.files.add(file)
         syntax, imports = _read(file.read_bytes(), unrelated)
         depth = module.count(".") + (2 if file.name == "__init__.py" else 1)
         self.code.parts["/".join(file.parts[-depth:])] = syntax

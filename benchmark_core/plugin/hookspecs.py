@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .algorithm import BaseAlgorithm
     from .environment import Environment
     from .report import ReportAnalysis, ReportFormat, ReportSection
+    from .watcher import Watcher
 
 hookspec = pluggy.HookspecMarker("stepmark")
 hookimpl = pluggy.HookimplMarker("stepmark")
@@ -41,4 +42,10 @@ def register_suites() -> Iterable[Path]:
 @hookspec
 def register_reports() -> "Iterable[type[ReportFormat | ReportSection | ReportAnalysis]]":
     """Return subclasses of `ReportFormat`, for `stepmark report --format`, or `ReportSection`, for every report."""
+    return ()
+
+
+@hookspec
+def register_watchers() -> "Iterable[type[Watcher]]":
+    """Return subclasses of `Watcher`, which hear when a run starts, what it records as it goes, and how it ends."""
     return ()

@@ -80,3 +80,21 @@ class Schedule(Params):
     @classmethod
     def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> dict[str, Any]:
         return {"anyOf": [{"type": "number", "minimum": 0}, handler(core_schema)]}
+
+
+class Range(Params):
+    """The values that tuning may try for a number. Two whole numbers give whole numbers."""
+
+    low: int | float
+    high: int | float
+    log: bool = Field(False, description="Spread the values evenly over orders of magnitude.")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "Range":
+        if self.high <= self.low or (self.log and self.low <= 0):
+            raise ValueError("high must be above low, and with log, low must be above 0")
+        return self
+
+
+Search = Range | Annotated[list[Any], Field(min_length=1)]
+"""What tuning may try for one parameter: a range, or a list of choices."""

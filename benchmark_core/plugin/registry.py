@@ -51,9 +51,9 @@ class Catalogue:
 
 
 class Registry:
-    """The installed plugins, and those in the given local files."""
+    """The installed plugins, those in the given local files, and the given classes."""
 
-    def __init__(self, files: Iterable[Path] = ()) -> None:
+    def __init__(self, files: Iterable[Path] = (), classes: Iterable[type] = ()) -> None:
         self.broken: dict[str, str] = {}
         """The error of each plugin that failed, by its source."""
         self._manager = pluggy.PluginManager("stepmark")
@@ -63,6 +63,8 @@ class Registry:
             self._add(f"{point.dist.name if point.dist else point.name} ({point.value})", point.load)
         for file in files:
             self.add_file(file)
+        if classes := list(classes):
+            self._add("the classes passed in Python", lambda: _offering(classes))
 
     def add_file(self, file: Path) -> str | None:
         """Load a local plugin file, and return its error if it has one."""
@@ -73,13 +75,13 @@ class Registry:
     def algorithms(self) -> Catalogue:
         from .algorithm import BaseAlgorithm
 
-        return self.catalogue("algorithm", "register_algorithms", lambda cls: _class_name(cls, BaseAlgorithm))
+        return self.catalogue("algorithm", "register_algorithms", lambda cls: class_name(cls, BaseAlgorithm))
 
     @cached_property
     def environments(self) -> Catalogue:
         from .environment import Environment
 
-        return self.catalogue("environment", "register_environments", lambda cls: _class_name(cls, Environment))
+        return self.catalogue("environment", "register_environments", lambda cls: class_name(cls, Environment))
 
     @cached_property
     def suites(self) -> Catalogue:
@@ -131,7 +133,23 @@ def _import_file(file: Path) -> ModuleType:
     return module
 
 
-def _class_name(cls: Any, base: type) -> str:
+def _offering(classes: list[type]) -> ModuleType:
+    """The plugin that would register these classes."""
+    from .environment import Environment
+    from .watcher import Watcher
+
+    def kind_of(cls: type) -> str:
+        bases = getattr(cls, "__mro__", ())
+        return "environments" if Environment in bases else "watchers" if Watcher in bases else "algorithms"
+
+    module = ModuleType("classes")
+    for kind in {kind_of(cls) for cls in classes}:
+        offered = [cls for cls in classes if kind_of(cls) == kind]
+        setattr(module, f"register_{kind}", hookspecs.hookimpl(lambda offered=offered: offered))
+    return module
+
+
+def class_name(cls: Any, base: type) -> str:
     from .params import Params
 
     if not (inspect.isclass(cls) and issubclass(cls, base)):

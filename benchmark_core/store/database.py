@@ -14,7 +14,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from ..formats import FORMAT_VERSION, check_format
-from .folder import ResultsFolder
+from .folder import ResultsFolder, new_name
 
 PATIENCE = 1.5
 """The seconds to wait for another process's load or query."""
@@ -48,6 +48,19 @@ def connect(file: Path, read_only: bool, patience: float = PATIENCE) -> Connecti
                 raise Unavailable(str(error)) from error
             else:
                 raise Damaged(str(error)) from error
+
+
+def is_damage(error: Exception) -> bool:
+    return bool(re.search(r"Corrupt database|Could not read enough bytes from file .*\.duckdb", str(error)))
+
+
+def set_aside(results: ResultsFolder) -> str:
+    """Keep a damaged file under another name, which is returned."""
+    kept = results.database.with_name(f"damaged-{new_name()}.duckdb")
+    for suffix in (".duckdb", ".duckdb.wal"):
+        if (file := results.database.with_suffix(suffix)).exists():
+            file.rename(kept.with_suffix(suffix))
+    return kept.name
 
 
 def in_memory() -> Connection:

@@ -9,7 +9,18 @@ import numpy as np
 from filelock import FileLock
 
 from ..training.record import read_tables
-from .database import PATIENCE, Connection, Damaged, Unavailable, connect, create, not_yet_loaded, script
+from .database import (
+    PATIENCE,
+    Connection,
+    Damaged,
+    Unavailable,
+    connect,
+    create,
+    is_damage,
+    not_yet_loaded,
+    script,
+    set_aside,
+)
 from .folder import ResultsFolder, new_name, publish
 from .records import Records, Stored, read_plans
 
@@ -21,12 +32,9 @@ def update_database(results: ResultsFolder, patience: float = PATIENCE) -> str |
     try:
         _update(results, patience)
     except Damaged:
-        kept = results.database.with_name(f"damaged-{new_name()}.duckdb")
-        for suffix in ("", ".wal"):
-            if (file := results.database.with_suffix(f".duckdb{suffix}")).exists():
-                file.rename(kept.with_suffix(f".duckdb{suffix}"))
+        kept = set_aside(results)
         _update(results, patience)
-        return f"{results.database} was damaged, and has been rebuilt from the records; the old file is {kept.name}"
+        return f"{results.database} was damaged, and has been rebuilt from the records; the old file is {kept}"
     return None
 
 
@@ -36,8 +44,8 @@ def _update(results: ResultsFolder, patience: float) -> None:
             _create_once(results)
         with closing(connect(results.database, read_only=False, patience=patience)) as connection:
             load(connection, results)
-    except (OSError, duckdb.IOException, duckdb.TransactionException) as error:
-        raise (Damaged if "Corrupt" in str(error) else Unavailable)(str(error)) from error
+    except (OSError, duckdb.Error) as error:
+        raise (Damaged if is_damage(error) else Unavailable)(str(error)) from error
 
 
 def _create_once(results: ResultsFolder) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 
 from ..errors import InputError
-from .reading import open_results
+from .reading import read_results
 
 
 class Rows(list[dict[str, Any]]):
@@ -21,12 +21,15 @@ class Rows(list[dict[str, Any]]):
 
 def sql(query: str, results: str | Path = "results", parameters: Sequence[Any] = ()) -> Rows:
     """Run a read-only query on a results folder or a `.duckdb` file. Each `?` in it takes one of `parameters`."""
-    with open_results(results) as connection:
-        try:
-            cursor = connection.execute(query, parameters)
-            description, rows = (cursor.description, cursor.fetchall()) if cursor else ([], [])
-        except duckdb.Error as error:
-            raise InputError(f"query: {error}") from None
+
+    def ask(connection: duckdb.DuckDBPyConnection) -> tuple[Any, list[Any]]:
+        cursor = connection.execute(query, parameters)
+        return (cursor.description, cursor.fetchall()) if cursor else ([], [])
+
+    try:
+        description, rows = read_results(results, ask)
+    except duckdb.Error as error:
+        raise InputError(f"query: {error}") from None
     names: list[str] = []
     for name, *_ in description:
         names.append(next(n for n in (name, *(f"{name}_{i}" for i in range(1, len(names) + 1))) if n not in names))

@@ -1,26 +1,38 @@
 """Answering queries, whatever else is happening to the results."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import TypeVar
+
+import duckdb
 
 from ..errors import InputError
-from .database import PATIENCE, Connection, Held, Unavailable, connect, in_memory, not_yet_loaded
+from .database import PATIENCE, Connection, Held, Unavailable, connect, in_memory, is_damage, not_yet_loaded, set_aside
 from .folder import ResultsFolder
 
+Answer = TypeVar("Answer")
 
-@contextmanager
-def open_results(results: str | Path) -> Iterator[Connection]:
-    """A connection that shows every finished run of a results folder, or what a lone `.duckdb` file holds."""
+
+def read_results(results: str | Path, read: Callable[[Connection], Answer]) -> Answer:
+    """Call `read` with a connection to every finished run of a results folder, or to a lone `.duckdb` file."""
     folder = ResultsFolder(results)
-    if folder.plan_names():
-        connection = _current(folder)
-    elif folder.root.is_file() or folder.database.is_file():
-        connection = _lone(folder.root if folder.root.is_file() else folder.database)
-    else:
-        raise InputError(f"{results}: there are no results here; run a suite first, or point --results at them")
-    with closing(connection):
-        yield connection
+    if not folder.plan_names():
+        file = folder.root if folder.root.is_file() else folder.database
+        if not file.is_file():
+            raise InputError(f"{results}: there are no results here; run a suite first, or point --results at them")
+        with closing(_lone(file)) as connection:
+            return read(connection)
+    try:
+        with closing(_current(folder)) as connection:
+            return read(connection)
+    except duckdb.Error as error:  # a file's blocks are checked only as they are read
+        if not is_damage(error):
+            raise
+    with suppress(OSError):
+        set_aside(folder)
+    with closing(_current(folder)) as connection:
+        return read(connection)
 
 
 def _lone(file: Path) -> Connection:
@@ -39,10 +51,11 @@ def _current(folder: ResultsFolder) -> Connection:
     """The file, if it is up to date or can be brought so. Otherwise the records, loaded into memory."""
     patience = PATIENCE
     try:
-        connection = connect(folder.database, read_only=True)
-        if not any(not_yet_loaded(connection, folder)):
-            return connection
-        connection.close()
+        with ExitStack() as stale:
+            connection = stale.enter_context(connect(folder.database, read_only=True))
+            if not any(not_yet_loaded(connection, folder)):
+                stale.pop_all()
+                return connection
     except Unavailable as error:
         patience = 0 if isinstance(error, Held) else patience
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +30,15 @@ class Records:
     """By run_id."""
     damaged: list[Path] = field(default_factory=list)
     jobs: set[str] = field(default_factory=set)
+    newest: str = ""
+    """The last of the jobs' names."""
 
     def read(self, jobs: Iterable[str] | None = None) -> list[Stored]:
         """Read these jobs, or all that are new, oldest first."""
         found = []
         for job in sorted(set(self.results.job_names() if jobs is None else jobs) - self.jobs):
             self.jobs.add(job)
+            self.newest = max(self.newest, job)
             for folder in self.results.run_folders(job):
                 try:
                     found.append(stored := read_record(folder))
@@ -42,6 +46,10 @@ class Records:
                 except _DAMAGE:
                     self.damaged.append(folder)
         return found
+
+    def current(self, planned: Record) -> Record:
+        """The run's latest record, or the pending one if it has none."""
+        return self.latest[planned.run_id].record if planned.run_id in self.latest else planned
 
     def completed(self, run_id: str) -> bool:
         return run_id in self.latest and self.latest[run_id].record.status == "completed"
@@ -63,14 +71,15 @@ def read_plans(results: ResultsFolder, names: Iterable[str]) -> Iterator[tuple[s
             continue
 
 
-def save_plan(results: ResultsFolder, plan: dict[str, Any]) -> bool:
+def save_plan(results: ResultsFolder, plan: dict[str, Any], staging: Path) -> bool:
     """Make this its suite's current plan. Returns False if it already is."""
     names = results.plan_names()
-    current = next((old for _, old in read_plans(results, reversed(names)) if old["suite"] == plan["suite"]), {})
-    if all(current.get(key) == value for key, value in plan.items()):
+    earlier = (old for _, old in read_plans(results, reversed(names)) if old["suite"] == plan["suite"])
+    # Each round of tuning is a plan, and a resumed tuning goes through all of them again.
+    if any(plan.items() <= old.items() for old in (earlier if plan["is_tuning"] else islice(earlier, 1))):
         return False
     name = new_name(after=names)
-    draft = results.staging / f"{name}.json"
+    draft = staging / f"{name}.json"
     stamped = {"format": FORMAT_VERSION, "planned_at": datetime.now(UTC).isoformat(), **plan}
     draft.write_text(json.dumps(stamped), encoding="utf-8")
     publish(draft, results.plans / draft.name)

@@ -4,14 +4,14 @@ CREATE SCHEMA stored_data;
 CREATE TABLE stored_data.format (version INTEGER);
 
 CREATE TABLE stored_data.plans (
-    plan VARCHAR, suite VARCHAR, baseline VARCHAR, suite_text VARCHAR, planned_at TIMESTAMP
+    plan VARCHAR, suite VARCHAR, baseline VARCHAR, suite_text VARCHAR, planned_at TIMESTAMP, is_tuning BOOLEAN
 );
 
 CREATE TABLE stored_data.planned_runs (
     plan VARCHAR, position INTEGER, run_id VARCHAR, algorithm VARCHAR, environment VARCHAR, observation VARCHAR,
     seed BIGINT, budget BIGINT, params JSON, environment_params JSON, settings JSON, plugin VARCHAR,
     environment_plugin VARCHAR, fingerprint VARCHAR, stale BOOLEAN, threshold DOUBLE, reference_low DOUBLE,
-    reference_high DOUBLE
+    reference_high DOUBLE, tuning VARCHAR, trial INTEGER
 );
 
 CREATE TABLE stored_data.records (
@@ -31,7 +31,7 @@ CREATE TABLE stored_data.evaluations (
 CREATE TABLE stored_data.metrics (run_id VARCHAR, step BIGINT, name VARCHAR, value DOUBLE);
 
 CREATE VIEW stored_data.current_plans AS
-SELECT * FROM stored_data.plans QUALIFY plan = max(plan) OVER (PARTITION BY suite);
+SELECT * FROM stored_data.plans WHERE NOT is_tuning QUALIFY plan = max(plan) OVER (PARTITION BY suite);
 
 -- Every run under its latest labels. An environment may mention a win only when there is one, so a run that never won
 -- has a win rate of 0, not NULL, if any run on its environment reported a win.
@@ -61,9 +61,10 @@ SELECT
     run_id, suite, algorithm, environment, observation, seed, coalesce(status, 'pending') AS status, budget, steps,
     final_return, CASE WHEN has_wins THEN final_win_rate END AS final_win_rate, steps_to_threshold, train_seconds,
     eval_seconds, finished_at, device, params, environment_params, plugin, fingerprint, threshold, reference_low,
-    reference_high, provenance, error, environment_plugin, settings, group_seeds, stale, record, position, is_current
+    reference_high, provenance, error, environment_plugin, settings, group_seeds, stale, record, position, tuning,
+    is_current
 FROM stored_data.labelled_runs LEFT JOIN reached USING (run_id)
-WHERE is_current OR status IS NOT NULL
+WHERE is_current OR (status IS NOT NULL AND NOT is_tuning)
 ORDER BY suite, plan, position;
 
 CREATE VIEW runs AS
@@ -87,6 +88,14 @@ CREATE VIEW metrics AS
 SELECT run_id, suite, algorithm, environment, seed, step, name, value
 FROM stored_data.metrics JOIN stored_data.labelled_runs USING (run_id)
 WHERE is_current;
+
+CREATE VIEW trials AS
+SELECT
+    run_id, suite, algorithm, environment, trial, seed, coalesce(status, 'pending') AS status, budget, steps,
+    final_return, train_seconds, params, error
+FROM stored_data.labelled_runs
+WHERE is_tuning
+ORDER BY suite, algorithm, environment, trial, seed, plan;
 
 -- The lists are sorted so that sums come out the same, to the last bit, on every query.
 CREATE VIEW summary AS

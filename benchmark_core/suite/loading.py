@@ -1,6 +1,7 @@
 """From a path or a built-in's name to a suite whose keys have been checked."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from .model import AlgorithmEntry, EnvironmentEntry, Suite
 from .overrides import apply_overrides, derive_name
 from .reading import MOST_BYTES, Document, read_yaml
 
+SuiteSource = str | Path | Mapping[str, Any]
 _EXAMPLE = "a suite needs at least: steps: 10000, environments: [basic] and algorithms: [random], each on its own line"
 
 
@@ -27,6 +29,8 @@ class LoadedSuite:
     algorithms: dict[str, AlgorithmEntry]
     faulty: frozenset[tuple[str, str]]
     """The section and label of each entry that lost a key."""
+    classes: tuple[type, ...]
+    """Plugins that were handed over in Python."""
 
 
 def find_suite(source: str | Path) -> Path:
@@ -45,10 +49,16 @@ def suite_name(source: str | Path) -> str:
     return load_suite(source).name
 
 
-def load_suite(source: str | Path, overrides: Mapping[str, Any] | None = None) -> LoadedSuite:
-    file = find_suite(source)
-    with file.open("rb") as stream:
-        document = read_yaml(stream.read(MOST_BYTES + 1), str(file))
+def load_suite(
+    source: SuiteSource, overrides: Mapping[str, Any] | None = None, plugins: Sequence[type] = ()
+) -> LoadedSuite:
+    classes = list(plugins)
+    if isinstance(source, Mapping):
+        file, content = Path("suite"), _as_text(source, classes).encode()
+    else:
+        with (file := find_suite(source)).open("rb") as stream:
+            content = stream.read(MOST_BYTES + 1)
+    document = read_yaml(content, str(file))
     if not isinstance(document.data, dict):
         cause = "the file is empty" if document.data is None else "expected keys and values"
         raise InputError(f"{file}:1: {cause}; {_EXAMPLE}")
@@ -77,7 +87,25 @@ def load_suite(source: str | Path, overrides: Mapping[str, Any] | None = None) -
 
     environments, algorithms = entries("environments", EnvironmentEntry), entries("algorithms", AlgorithmEntry)
     name = derive_name(keys.name or file.stem, dict(sorted((overrides or {}).items())))
-    return LoadedSuite(name, file, document, keys, environments, algorithms, frozenset(faulty))
+    return LoadedSuite(name, file, document, keys, environments, algorithms, frozenset(faulty), tuple(classes))
+
+
+def _as_text(suite: Mapping[str, Any], classes: list[type]) -> str:
+    """JSON is YAML, so a dict is read like any suite. A class in it is noted, and stands there by its name."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, type) and hasattr(value, "name"):
+            classes.append(value)
+            return value.name
+        if isinstance(value, Path):
+            return str(value)
+        if isinstance(value, range) or hasattr(value, "tolist"):
+            return list(value) if isinstance(value, range) else value.tolist()
+        raise InputError(
+            f"suite: {value!r} cannot stand in a suite; use text, numbers, lists, dicts and plugin classes"
+        )
+
+    return json.dumps(dict(suite), default=plain, indent=2, ensure_ascii=False)
 
 
 def _label_entries(document: Document) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
 
 from ..plugin.environment import Reference
-from ..plugin.params import Count, Params
+from ..plugin.params import Count, Params, Search
 from ..training.settings import Normalized, Wrapper
 
 MOST_RUNS = 100_000
@@ -106,14 +106,30 @@ class EnvironmentEntry(Section):
     train_wrappers: Wrappers = Field([], description="Wrappers for training alone. Recorded returns stay raw.")
 
 
-class PerEnvironment(Section):
+class Tuned(Section):
+    trials: Positive = Field(description="The settings that were tried.")
+    steps: Positive = Field(description="The budget of each trial.")
+    seeds: list[int] = Field(description="The seeds that they were tried on.")
+
+
+class TuneKeys(Section):
+    trials: Positive = Field(20, le=10_000, description="The settings to try, for each algorithm on each environment.")
+    steps: Positive | None = Field(None, description="The budget of each trial. By default, the suite's.")
+    seeds: Positive = Field(1, le=100, description="The runs of each trial. They never use the suite's seeds.")
+
+
+class AlgorithmKeys(Section):
     params: dict[str, Any] = Field({}, description="The plugin's parameters.")
     steps: Positive | None = Field(None, description="The budget.")
     observation: Text | None = Field(None, description="Which observation to learn from. By default, the first it can.")
     normalize: Normalize | None = Field(None, description="What to normalise: observations, rewards or both.")
 
 
-class AlgorithmEntry(PerEnvironment):
+class PerEnvironment(AlgorithmKeys):
+    tuned: Tuned | None = Field(None, description="Written by `stepmark tune`: the tuning that these parameters had.")
+
+
+class AlgorithmEntry(AlgorithmKeys):
     use: Text | None = Field(None, description="The plugin. By default, the label.")
     environments: Names | None = Field(None, min_length=1, description="The environments to run on. By default, all.")
     per_environment: dict[str, PerEnvironment] = Field(
@@ -121,6 +137,10 @@ class AlgorithmEntry(PerEnvironment):
     )
     sweep: dict[str, Annotated[list[Any], Field(min_length=1), AfterValidator(_distinct)]] = Field(
         {}, description="Lists of values for parameters. Each combination becomes a labelled variant."
+    )
+    search: dict[str, Search] | None = Field(
+        None,
+        description="For `stepmark tune`: each parameter's choices, or its {low, high, log}. By default, the plugin's.",
     )
 
 
@@ -137,6 +157,8 @@ class Suite(Section):
     ] = Field(5, description="A count (from seed 0) or a list. Each algorithm runs once for each.")
     steps: Positive | None = Field(None, description="The budget of each run.")
     device: Annotated[str, BeforeValidator(read_device)] = Field("auto", description="auto, cpu, cuda, cuda:N or mps.")
+    timeout: float = Field(3600, gt=0, description="The seconds that a job may go without a step before it fails.")
+    tune: TuneKeys = Field({}, description="The effort that `stepmark tune` gives every algorithm.")
     plugins: Names = Field([], description="Local plugin files, relative to the suite's.")
     baseline: Text | None = Field(None, description="The algorithm that reports compare the others with.")
     evaluation: EvaluationKeys = Field({}, description="When and how policies are scored.")

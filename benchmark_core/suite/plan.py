@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError, suggest
-from ..plugin.algorithm import Needs
+from ..plugin.algorithm import Needs, Task
 from ..plugin.environment import Reference
 from ..plugin.fingerprint import digest
 from ..plugin.registry import Registry
@@ -26,6 +26,11 @@ class Pair:
     needs: Needs
     threshold: float | None
     reference: Reference | None
+    task: Task | None
+    """None if the environment could not be made."""
+    tuning: str
+    """Where the parameters came from, in words."""
+    trial: int | None = None
 
     @property
     def labels(self) -> tuple[str, str]:
@@ -44,6 +49,10 @@ class Plan:
     plugin_files: tuple[Path, ...]
     registry: Registry
     warnings: tuple[str, ...]
+    plugin_classes: tuple[type, ...]
+    timeout: float
+    is_tuning: bool = False
+    """Whether its pairs are trials, which stay out of every comparison."""
 
     @property
     def n_runs(self) -> int:

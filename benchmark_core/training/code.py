@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ..plugin.fingerprint import Code, code_of, digest
+from ..plugin.fingerprint import IN_MEMORY, Code, code_of, digest
 from ..plugin.registry import Registry
 from .making import make_environment, wrapper_class
 from .settings import Settings
@@ -20,7 +20,7 @@ class Codebase:
         algorithm, environment = self._algorithm(settings), self._environment(settings)
         parts = {f"{settings.algorithm}: {name}": value for name, value in algorithm.parts.items()}
         parts |= {f"{settings.environment}: {name}": value for name, value in environment.parts.items()}
-        return Code(parts, algorithm.libraries | environment.libraries)
+        return Code(parts, algorithm.libraries | environment.libraries, algorithm.files | environment.files)
 
     def _algorithm(self, settings: Settings) -> Code:
         if settings.algorithm not in self._known:
@@ -42,3 +42,9 @@ class Codebase:
 def fingerprint(code: Code) -> str:
     """Of the contents alone, so that renaming a file changes nothing."""
     return digest(sorted(code.parts.values()))
+
+
+def same_files(one: dict[str, str], other: dict[str, str]) -> bool:
+    """Whether two processes have the same code. A class from a notebook travels with its job, so it cannot differ."""
+    first, second = (sorted(part for name, part in parts.items() if IN_MEMORY not in name) for parts in (one, other))
+    return first == second

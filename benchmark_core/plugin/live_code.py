@@ -1,0 +1,87 @@
+"""The code of a class that has no file of its own: one from a notebook, a script or a function's body."""
+
+import dis
+import inspect
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+
+
+def is_live(value: Any) -> bool:
+    return value.__module__ == "__main__" or "<locals>" in value.__qualname__
+
+
+class LiveCode:
+    """Describes a class by its bytecode, and by the functions, classes and plain values that it refers to."""
+
+    def __init__(self, cls: type) -> None:
+        self.imports: set[str] = set()
+        """The modules that it uses."""
+        self._home = cls.__module__
+        self._seen: dict[int, Any] = {}
+        self.description = self._describe(cls)
+
+    def _describe(self, value: Any) -> Any:
+        if isinstance(value, str | bytes | int | float | complex | np.generic | None):
+            return repr(value)
+        if isinstance(value, np.ndarray):
+            return value.tobytes().hex() if value.dtype != object else value.shape
+        if inspect.ismodule(value):
+            self.imports.add(value.__name__)
+            return value.__name__
+        if isinstance(value, set | frozenset):
+            return sorted(str(self._describe(item)) for item in value)
+        if isinstance(value, dict | list | tuple):
+            items = value.items() if isinstance(value, dict) else value
+            return [self._describe(item) for item in items] if self._first_sight(value) else None
+        if isinstance(value, staticmethod | classmethod | property):
+            return self._describe(getattr(value, "fget", None) or getattr(value, "__func__", None))
+        if isinstance(value, CodeType):
+            return list(self._instructions(value))
+        if inspect.isclass(value) or isinstance(value, FunctionType):
+            return self._definition(value)
+        state = getattr(value, "__dict__", None) if self._own(type(value)) else None
+        return [self._describe(type(value)), self._describe(state)]
+
+    def _own(self, value: Any) -> bool:
+        return value.__module__ == self._home and is_live(value)
+
+    def _first_sight(self, value: Any) -> bool:
+        if isinstance(value, tuple) or id(value) not in self._seen:
+            self._seen[id(value)] = value  # kept alive, so that its id is not given to another
+            return True
+        return False
+
+    def _definition(self, value: Any) -> Any:
+        if not self._own(value):
+            self.imports.add(str(value.__module__))
+            return value.__qualname__
+        if not self._first_sight(value):
+            return value.__name__
+        if inspect.isclass(value):
+            members = {
+                k: v for k, v in vars(value).items() if isinstance(v, FunctionType) or not k.startswith(("__", "_abc"))
+            }
+            return [self._describe(value.__bases__), [(k, self._describe(v)) for k, v in sorted(members.items())]]
+        used = [value.__globals__[name] for name in _global_names(value.__code__) if name in value.__globals__]
+        closure = [cell.cell_contents for cell in value.__closure__ or ()]
+        return [
+            self._describe(part) for part in (value.__code__, value.__defaults__, value.__kwdefaults__, *used, *closure)
+        ]
+
+    def _instructions(self, code: CodeType) -> Iterator[Any]:
+        """Without line numbers or docstrings, so that comments and layout do not matter."""
+        for instruction in dis.get_instructions(code):
+            if instruction.opname == "IMPORT_NAME":
+                self.imports.add(instruction.argval)
+            yield instruction.opname, self._describe(instruction.argval)
+
+
+def _global_names(code: CodeType) -> Iterator[str]:
+    for instruction in dis.get_instructions(code):
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield instruction.argval
+        elif isinstance(instruction.argval, CodeType):
+            yield from _global_names(instruction.argval)

@@ -1,0 +1,91 @@
+"""Joining results folders. Files are only copied: nothing in them is run, and nothing here is overwritten."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..training.record import LOG, read_tables
+from .database import Unavailable, connect
+from .folder import ResultsFolder, new_name, publish
+from .loading import update_database
+from .records import Records, Stored, read_plans
+
+
+@dataclass
+class Merged:
+    added: int = 0
+    present: int = 0
+    """The runs that the target already had."""
+    conflicts: list[str] = field(default_factory=list)
+    """The runs that completed on both sides with different numbers. The target's stay."""
+    damaged: list[Path] = field(default_factory=list)
+
+
+def merge(sources: Iterable[str | Path], results: str | Path = "results") -> Merged:
+    """Copy the runs and plans that other results folders have and `results` lacks."""
+    target, merged = Records(ResultsFolder(results)), Merged()
+    origins = [Records(ResultsFolder(source)) for source in sources]
+    if empty := [origin.results.root for origin in origins if not origin.results.plan_names()]:
+        raise InputError(*(f"{root}: not a results folder; name a folder that `stepmark run` wrote" for root in empty))
+    for records in (*origins, target):  # all of them first, so that a newer format is refused before any copying
+        records.read()
+    plans = [(o.results, name) for o in origins for name, _ in read_plans(o.results, o.results.plan_names())]
+    with suppress(Unavailable):
+        connect(target.results.database, read_only=True, patience=0).close()
+    try:
+        target.results.staging.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{results}: cannot keep results here ({error.strerror}); choose another --results") from None
+    with tempfile.TemporaryDirectory(dir=target.results.staging) as staging:
+        for origin in origins:
+            merged.damaged += origin.damaged
+            wanted = [run for run in origin.latest.values() if _is_wanted(run, target, merged)]
+            for job, runs in groupby(sorted(wanted, key=lambda run: run.folder), key=lambda run: run.folder.parent):
+                _copy_job(job, list(runs), target, Path(staging))
+        for folder, name in plans:
+            if not (target.results.plans / f"{name}.json").exists():
+                draft = shutil.copyfile(folder.plans / f"{name}.json", Path(staging, f"{name}.json"))
+                publish(draft, target.results.plans / draft.name)
+    with suppress(Unavailable):  # queries answer from the records meanwhile
+        update_database(target.results)
+    return merged
+
+
+def _is_wanted(run: Stored, target: Records, merged: Merged) -> bool:
+    ours = target.latest.get(run.record.run_id)
+    if ours is None or (ours.record.error and not run.record.error):
+        merged.added += 1
+        return True
+    if run.record.error or _same_numbers(run, ours):
+        merged.present += 1
+    else:
+        returns = f"final return {run.record.final_return:g}, against {ours.record.final_return:g} here"
+        merged.conflicts.append(f"{run.folder}: its numbers differ from {ours.folder} ({returns})")
+    return False
+
+
+def _same_numbers(one: Stored, other: Stored) -> bool:
+    if one.record.checksum == other.record.checksum:
+        return True
+    a, b = read_tables(one.folder), read_tables(other.folder)
+    returns = (tables["evaluations"]["returns"] for tables in (a, b))
+    return a["episodes"].tobytes() == b["episodes"].tobytes() and np.array_equal(*returns, equal_nan=True)
+
+
+def _copy_job(job: Path, runs: list[Stored], target: Records, staging: Path) -> None:
+    """Links are left behind: one could point at any file of the person who merges."""
+    name = new_name(after=[target.newest])
+    for file in [job / LOG, *(file for run in runs for file in run.folder.rglob("*"))]:
+        if file.is_file() and file.resolve() == job.resolve() / file.relative_to(job):
+            (copy := staging / name / file.relative_to(job)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+    if (staging / name).exists():
+        publish(staging / name, target.results.records / name)
+        target.read([name])
