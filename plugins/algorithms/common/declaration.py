@@ -87,6 +87,13 @@ class ReplayAlgorithm(StackedAlgorithm):
     """The plugin's face of a `ReplayLearner`."""
 
     memory_setting = "buffer_size"
+    check_params: ClassVar = {
+        "n_envs": 8,
+        "train_freq": 1,
+        "learning_starts": 200,
+        "learning_rate": 1e-2,
+        "net_arch": [32],
+    }
 
     @classmethod
     def buffer_rows(cls, params: ReplayParams, task: Task) -> int:

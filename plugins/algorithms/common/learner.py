@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-import gymnasium as gym
 import numpy as np
 import torch
 from torch import Tensor
@@ -66,9 +65,9 @@ class Learner(ABC):
     def network(self, *heads: Head, **options: Any) -> Network:
         return Network(self.blueprint, heads, self.generators, self.device, **options)
 
-    def start(self, envs: gym.vector.VectorEnv, buffer_rows: int) -> None:
-        self.envs: Any = envs
-        self.frames = self.reader.frames(envs.reset()[0], self.envs.action_masks())
+    def start(self, envs: Any, buffer_rows: int) -> None:
+        self.envs = envs
+        self.frames = self.reader.frames(envs.reset()[0], envs.action_masks())
         self.buffer = Buffer(buffer_rows, self.frames)
 
     def step(self, actions: Tensor) -> np.ndarray:

@@ -6,29 +6,29 @@ from pydantic import Field
 
 from benchmark_core import Count, Params, Schedule
 
+Positive = Annotated[Count, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=65_536)]
-ActivationName = Literal["relu", "tanh", "leaky_relu", "elu", "silu"]
 
 
 def default(model: type[Params], name: str, value: object) -> Any:
     """An inherited parameter with another default. Its bounds and description stay declared once."""
     field = model.model_fields[name]
-    changed = Field(value, description=field.description)
+    changed: Any = Field(value, description=field.description)
     changed.metadata.extend(field.metadata)
     return changed
 
 
 class LearnerParams(Params):
-    learning_rate: Schedule = Field(Schedule(start=1e-3, end=1e-3), description="Adam's step size.")
-    gamma: float = Field(0.99, ge=0, le=1, description="The discount.")
-    batch_size: Count = Field(64, ge=1, description="Transitions in a minibatch.")
+    learning_rate: Schedule = Field(Schedule(start=2e-3, end=0), description="Adam's step size.")
+    gamma: float = Field(0.95, ge=0, le=1, description="The discount.")
+    batch_size: Positive = Field(64, description="Transitions in a minibatch.")
     n_envs: int = Field(1, ge=1, le=4096, description="Parallel copies of the environment for each seed.")
     max_grad_norm: float | None = Field(None, gt=0, description="Gradients are clipped to this norm; null for never.")
     adam_epsilon: float = Field(1e-8, gt=0, description="What Adam adds to its denominator.")
     net_arch: list[Width] | None = Field(
-        None, description="Widths of the hidden layers after the encoder; null for `[64, 64]`, or `[]` on a lone image."
+        None, description="Hidden widths after the encoder; null for `[128, 128]`, or `[]` on a lone image."
     )
-    activation_fn: ActivationName = Field(
+    activation_fn: Literal["relu", "tanh", "leaky_relu", "elu", "silu"] = Field(
         "relu", description="What follows each layer of `net_arch`: `relu`, `tanh`, `leaky_relu`, `elu` or `silu`."
     )
     image_encoder: Literal["nature", "simple"] = Field(
@@ -41,9 +41,9 @@ class LearnerParams(Params):
 
 
 class ReplayParams(LearnerParams):
-    buffer_size: Count = Field(100_000, ge=1, description="Transitions that a seed's replay buffer keeps.")
+    buffer_size: Positive = Field(100_000, description="Transitions that a seed's replay buffer keeps.")
     learning_starts: Count = Field(1000, description="Steps of uniformly random actions before the first update.")
-    train_freq: Count = Field(1, ge=1, description="Steps of each copy between two rounds of updates.")
+    train_freq: Positive = Field(1, description="Steps of each copy between two rounds of updates.")
     gradient_steps: int = Field(1, ge=-1, description="Updates in a round; -1 for as many as the round had steps.")
-    n_steps: int = Field(1, ge=1, le=1000, description="Rewards summed before the target bootstraps.")
+    n_steps: int = Field(3, ge=1, le=1000, description="Rewards summed before the target bootstraps.")
     tau: float = Field(1.0, gt=0, le=1, description="How far a target update moves the target; 1 copies.")

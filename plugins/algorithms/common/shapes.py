@@ -99,6 +99,6 @@ class Blueprint:
             sum(branches_of(v.space)) if v.dtype == np.int64 else prod(v.shape) for v in self.vectors
         )
         self.features = len(self.images) * params.features_dim + self.vector_width
-        usual = [] if self.images and len(sensors) == 1 else [64, 64]
+        usual = [] if self.images and len(sensors) == 1 else [128, 128]
         self.hidden = usual if params.net_arch is None else params.net_arch
         self.observation_bytes = sum(prod(each.shape) * each.dtype.itemsize for each in sensors)

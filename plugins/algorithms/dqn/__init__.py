@@ -5,27 +5,25 @@ from typing import TYPE_CHECKING, Literal
 from gymnasium import spaces
 from pydantic import Field
 
-from benchmark_core import Count, Schedule, Task
+from benchmark_core import Task
 
 from ..common.declaration import ReplayAlgorithm
-from ..common.settings import ReplayParams, default
+from ..common.settings import Positive, ReplayParams, default
 
 if TYPE_CHECKING:
     from .learner import DqnLearner
 
 
 class DqnParams(ReplayParams):
-    learning_rate: Schedule = default(ReplayParams, "learning_rate", {"start": 2e-3, "end": 0})
     max_grad_norm: float | None = default(ReplayParams, "max_grad_norm", 10)
-    train_freq: Count = default(ReplayParams, "train_freq", 4)
-    n_steps: int = default(ReplayParams, "n_steps", 1)
-    target_update_interval: Count = Field(250, ge=1, description="Steps, or episodes, between two target updates.")
+    train_freq: Positive = default(ReplayParams, "train_freq", 4)
+    target_update_interval: Positive = Field(250, description="Steps, or episodes, between two target updates.")
     target_update_unit: Literal["steps", "episodes"] = Field(
         "steps", description="What `target_update_interval` counts: `steps` or `episodes`."
     )
     exploration_initial_eps: float = Field(1.0, ge=0, le=1, description="The chance ε of a random action, at first.")
-    exploration_final_eps: float = Field(0.05, ge=0, le=1, description="Where ε stops falling.")
-    exploration_fraction: float = Field(0.2, ge=0, le=1, description="The part of the budget over which ε falls.")
+    exploration_final_eps: float = Field(0.1, ge=0, le=1, description="Where ε stops falling.")
+    exploration_fraction: float = Field(0.5, ge=0, le=1, description="The part of the budget over which ε falls.")
     loss: Literal["huber", "squared"] = Field("huber", description="The loss on the TD error: `huber` or `squared`.")
     double: bool = Field(False, description="Let the online network choose the action that the target network values.")
     dueling: bool = Field(False, description="Learn a state's value and its actions' advantages in separate heads.")

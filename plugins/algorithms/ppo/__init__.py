@@ -5,33 +5,30 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from benchmark_core import Count, Schedule, Task
+from benchmark_core import Schedule, Task
 
 from ..common.declaration import StackedAlgorithm, never_updates
-from ..common.settings import ActivationName, LearnerParams, default
+from ..common.settings import LearnerParams, Positive, default
 
 if TYPE_CHECKING:
     from .learner import PpoLearner
 
 
 class PpoParams(LearnerParams):
-    learning_rate: Schedule = default(LearnerParams, "learning_rate", {"start": 2e-3, "end": 0})
-    gamma: float = default(LearnerParams, "gamma", 0.95)
-    batch_size: Count = default(LearnerParams, "batch_size", 128)
-    n_envs: int = default(LearnerParams, "n_envs", 4)
+    batch_size: Positive = default(LearnerParams, "batch_size", 128)
+    n_envs: int = default(LearnerParams, "n_envs", 8)
     max_grad_norm: float | None = default(LearnerParams, "max_grad_norm", 0.5)
     adam_epsilon: float = default(LearnerParams, "adam_epsilon", 1e-5)
-    activation_fn: ActivationName = default(LearnerParams, "activation_fn", "tanh")
-    n_steps: Count = Field(128, ge=1, description="Steps of each copy in a rollout.")
-    n_epochs: int = Field(10, ge=1, description="Passes over each rollout.")
-    gae_lambda: float = Field(0.95, ge=0, le=1, description="λ of generalised advantage estimation.")
-    time_horizon: Count | None = Field(
-        None, ge=1, description="Advantages stop, and bootstrap, every so many steps of an episode; null for never."
+    n_steps: Positive = Field(64, description="Steps of each copy in a rollout.")
+    n_epochs: int = Field(8, ge=1, description="Passes over each rollout.")
+    gae_lambda: float = Field(0.8, ge=0, le=1, description="λ of generalised advantage estimation.")
+    time_horizon: Positive | None = Field(
+        None, description="Advantages stop, and bootstrap, every so many steps of an episode; null for never."
     )
     clip_range: Schedule = Field(Schedule(start=0.2, end=0.2), description="How far the probability ratio may leave 1.")
     clip_range_vf: Schedule | None = Field(None, description="How far a value may leave the rollout's; null for any.")
     normalize_advantage: bool = Field(True, description="Standardise the advantages of each minibatch.")
-    ent_coef: Schedule = Field(Schedule(start=0, end=0), description="The weight of the entropy bonus.")
+    ent_coef: Schedule = Field(Schedule(start=0.005, end=0.005), description="The weight of the entropy bonus.")
     vf_coef: float = Field(0.5, ge=0, description="The weight of the value loss.")
     log_std_init: float = Field(0.0, description="The first log standard deviation of continuous actions.")
     share_features_extractor: bool = Field(True, description="Let the policy and the value share one CNN.")

@@ -93,8 +93,8 @@ class PpoLearner(Learner):
             next_values[row] = self.policy(self.reader.inputs(frames))[1].squeeze(-1)
 
         now, after = (each.flatten(1).cpu().numpy() for each in (values, next_values))
-        rewards, terminated, truncated = (each[:-1] for each in (buffer.rewards, buffer.terminated, buffer.truncated))
-        stops = terminated | truncated
+        rewards, terminated = buffer.rewards[:-1], buffer.terminated[:-1]
+        stops = terminated | buffer.truncated[:-1]
         if p.time_horizon:
             ages = episode_ages(stops, self.ages)
             self.ages, stops = ages[-1], ages % p.time_horizon == 0

@@ -143,6 +143,7 @@ class DiscreteSac(SacLearner):
         return torch.cat([part - mean for part, mean in zip(parts, means, strict=True)], -1) + sum(means) / len(means)
 
     def usual_entropy(self, inputs: Inputs) -> Tensor | float:
+        ratio, branches = self.params.target_entropy_ratio, self.actions.branches
         if inputs.masks is None:
-            return 0.2 * sum(map(math.log, self.actions.branches))
-        return 0.2 * sum(part.sum(-1).log() for part in inputs.masks.split(self.actions.branches, -1))
+            return ratio * sum(map(math.log, branches))
+        return ratio * sum(part.sum(-1).log() for part in inputs.masks.split(branches, -1))
