@@ -12,8 +12,12 @@ if TYPE_CHECKING:
     from .api import validate as validate
     from .catalogue import describe as describe
     from .catalogue import list_plugins as list_plugins
+    from .checks.checking import assert_conforms as assert_conforms
+    from .checks.checking import check as check
+    from .checks.result import CheckResult as CheckResult
     from .errors import InputError as InputError
     from .execution.playing import play as play
+    from .execution.tuning import tune as tune
     from .plugin.algorithm import Algorithm as Algorithm
     from .plugin.algorithm import Batch as Batch
     from .plugin.algorithm import Needs as Needs
@@ -39,20 +43,30 @@ if TYPE_CHECKING:
     from .plugin.lanes import Step as Step
     from .plugin.params import Count as Count
     from .plugin.params import Params as Params
+    from .plugin.params import Range as Range
     from .plugin.params import Schedule as Schedule
     from .plugin.report import ReportAnalysis as ReportAnalysis
     from .plugin.report import ReportFormat as ReportFormat
     from .plugin.report import ReportSection as ReportSection
     from .plugin.spaces import is_image as is_image
+    from .plugin.text import not_a_formula as not_a_formula
+    from .plugin.text import printable as printable
+    from .plugin.watcher import News as News
+    from .plugin.watcher import WatchedRun as WatchedRun
+    from .plugin.watcher import Watcher as Watcher
     from .reporting import report as report
+    from .store.merging import merge as merge
     from .store.queries import sql as sql
     from .suite.schema import schema as schema
 
 _MODULES = {
     ".api": ["dry_run", "run", "validate"],
     ".catalogue": ["describe", "list_plugins"],
+    ".checks.checking": ["assert_conforms", "check"],
+    ".checks.result": ["CheckResult"],
     ".errors": ["InputError"],
     ".execution.playing": ["play"],
+    ".execution.tuning": ["tune"],
     ".plugin.algorithm": ["Algorithm", "Batch", "Needs", "Run", "Task", "VectorAlgorithm"],
     ".plugin.environment": ["Environment", "Reference"],
     ".plugin.findings": [
@@ -70,9 +84,12 @@ _MODULES = {
     ],
     ".plugin.hookspecs": ["hookimpl"],
     ".plugin.lanes": ["EnvLanes", "Lanes", "Step"],
-    ".plugin.params": ["Count", "Params", "Schedule"],
+    ".plugin.params": ["Count", "Params", "Range", "Schedule"],
     ".plugin.report": ["ReportAnalysis", "ReportFormat", "ReportSection"],
     ".plugin.spaces": ["is_image"],
+    ".plugin.text": ["not_a_formula", "printable"],
+    ".plugin.watcher": ["News", "WatchedRun", "Watcher"],
+    ".store.merging": ["merge"],
     ".reporting": ["report"],
     ".store.queries": ["sql"],
     ".suite.schema": ["schema"],

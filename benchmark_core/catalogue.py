@@ -2,12 +2,13 @@
 
 import inspect
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from .errors import InputError, suggest
 from .plugin.registry import Offer, Registry
@@ -40,6 +41,8 @@ class Description:
     source: str
     observations: tuple[str, ...] = ()
     parameters: tuple[Parameter, ...] = ()
+    search: Mapping[str, Any] = field(default_factory=dict)
+    """What `tune` tries by default."""
 
 
 def list_plugins(files: Iterable[str | Path] = ()) -> list[Listing]:
@@ -63,9 +66,10 @@ def describe(name: str, files: Iterable[str | Path] = ()) -> Description:
         if offer.name == name and kind == "suite":
             return Description(kind, name, Path(offer.value).read_text(encoding="utf-8"), offer.source)
         if offer.name == name:
+            search = to_jsonable_python(getattr(offer.value, "search", {}))
             observations = tuple(getattr(offer.value, "observations", ()))
             return Description(
-                kind, name, _doc(offer.value), offer.source, observations, parameters(offer.value.Params)
+                kind, name, _doc(offer.value), offer.source, observations, parameters(offer.value.Params), search
             )
     raise InputError(f"nothing is named {name!r}; {suggest(name, [offer.name for _, offer in offers])}")
 
@@ -73,8 +77,8 @@ def describe(name: str, files: Iterable[str | Path] = ()) -> Description:
 def parameters(model: type[BaseModel]) -> tuple[Parameter, ...]:
     schema = model.model_json_schema()
     return tuple(
-        Parameter(name, _default(field), _accepts(field, schema.get("$defs", {})), field.get("description", ""))
-        for name, field in schema["properties"].items()
+        Parameter(name, _default(facts), _accepts(facts, schema.get("$defs", {})), facts.get("description", ""))
+        for name, facts in schema["properties"].items()
     )
 
 
@@ -95,10 +99,10 @@ def _summary(offer: Offer) -> str:
     return first.removeprefix("#").strip() if first.startswith("#") else ""
 
 
-def _default(field: dict[str, Any]) -> str:
-    if "default" not in field:
+def _default(facts: dict[str, Any]) -> str:
+    if "default" not in facts:
         return ""
-    return field["default"] if isinstance(field["default"], str) else json.dumps(field["default"])
+    return facts["default"] if isinstance(facts["default"], str) else json.dumps(facts["default"])
 
 
 def _accepts(schema: dict[str, Any], definitions: dict[str, Any]) -> str:

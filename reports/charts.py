@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmark_core import Curve, Estimate, Outcome, Report
+from benchmark_core import Curve, Estimate, Outcome, Report, printable
 
-from .phrases import printable, runs
+from .phrases import runs
 
 Spec = dict[str, Any]
 

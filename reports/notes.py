@@ -39,6 +39,7 @@ def notes(grid: Grid, scales: Sequence[Scale], comparisons: Sequence[Comparison]
         if flagged := [_name(outcome) for outcome in outcomes if applies(outcome)]:
             yield text.format(listed(flagged))
     yield from _unequal_terms(grid)
+    yield from _tuning(outcomes)
     yield from _caps(outcomes)
     yield from _scaling(grid, scales)
     yield from _few_seeds(outcomes, comparisons)
@@ -57,6 +58,17 @@ def _unequal_terms(grid: Grid) -> Iterator[str]:
             yield f"Budgets on {environment} are unequal ({budgets}), so final scores are not like for like. {cure}."
     if mixed := [name for name, row in grid.items() if len({outcome.observation for outcome in row.values()}) > 1]:
         yield f"Observations differ on {listed(mixed)}: a gap there may come from the input, not the algorithm."
+
+
+def _tuning(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    """A tuned algorithm beside untuned rivals is flattered, so every report says which is which."""
+    efforts: dict[str, list[str]] = {}
+    for outcome in outcomes:
+        alike = all(other.tuning == outcome.tuning for other in outcomes if other.algorithm == outcome.algorithm)
+        if outcome.tuning:
+            efforts.setdefault(outcome.tuning, []).append(outcome.algorithm if alike else _name(outcome))
+    if efforts:
+        yield f"Tuning: {'; '.join(f'{effort} for {listed(names)}' for effort, names in efforts.items())}."
 
 
 def _caps(outcomes: Sequence[Outcome]) -> Iterator[str]:

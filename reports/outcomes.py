@@ -47,6 +47,7 @@ def outcome(stored: Sequence[StoredRun]) -> Outcome:
         median_steps_to_threshold=finite(median(waits)) if waits else None,
         reference_low=finite(first["reference_low"]),
         reference_high=finite(first["reference_high"]),
+        tuning=first["tuning"],
         settings=_settings(first),
         runs=runs,
         curves=tuple(curves([run for run in stored if run.row["status"] != "pending"])) if finished else (),

@@ -93,11 +93,6 @@ def heading(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def printable(text: str) -> str:
-    """One line, with control characters spelled out so that no terminal or typesetter obeys them."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
 def _part(value: float, estimate: Estimate, share: bool) -> str:
     if share:
         return f"{value:z.1%}"

@@ -173,7 +173,8 @@ def settings(report: Report) -> Table:
     groups: dict[tuple[str, str, str], list[str]] = {}
     for outcome in sorted(report.outcomes, key=lambda outcome: report.algorithms.index(outcome.algorithm)):
         stack = max(len(run.group_seeds) for run in outcome.runs)
-        shown = {"budget": outcome.budget, **outcome.settings, "seeds_stacked": stack if stack > 1 else None}
+        shown = {"budget": outcome.budget, "tuning": outcome.tuning, **outcome.settings}
+        shown["seeds_stacked"] = stack if stack > 1 else None
         text = "; ".join(f"{key}: {_flow(value)}" for key, value in shown.items() if value)
         groups.setdefault((outcome.algorithm, outcome.observation, text), []).append(outcome.environment)
     rows = tuple((name, seen, ", ".join(places), text) for (name, seen, text), places in groups.items())

@@ -2,7 +2,9 @@
 
 import os
 import random
+import re
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -185,6 +187,19 @@ class Saboteur(Constant):
                 case "hang":
                     while not Path("mended").exists():
                         time.sleep(0.02)
+                case "hang in C":
+                    re.match(r"(a+)+b", "a" * 99)  # holds the GIL
+                case "flood":
+                    while True:
+                        print("again and again " * 999)
+                case "spawn and hang" | "spawn and segfault":
+                    child = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(600)"])
+                    Path(f"child-{child.pid}").touch()
+                    signal.raise_signal(signal.SIGSEGV) if "segfault" in self.params.how else time.sleep(600)
+                case "leak":
+                    self.hoard = np.ones(150_000_000)
+                    Path("leaked").touch()
+                    time.sleep(600)
                 case _:
                     raise ValueError("sabotage")
         return 0

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from . import plugins, report, results, suites
+from . import authoring, plugins, report, results, suites
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -25,6 +25,10 @@ app.command()(plugins.describe)
 app.command()(results.sql)
 app.command()(report.report)
 app.command()(results.play)
+app.command()(suites.tune)
+app.command()(results.merge)
+app.command()(authoring.new)
+app.command()(authoring.check)
 
 
 def _show_version(asked: bool) -> None:
@@ -46,7 +50,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # end as tidily as on Ctrl-C
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8")  # Windows would write pipes in a code page that lacks × and γ
+            stream.reconfigure(encoding="utf-8", newline="")  # alike everywhere: Windows' code pages lack × and γ
     try:
         app()
     except InputError as error:

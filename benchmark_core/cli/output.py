@@ -8,10 +8,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from ..plugin.text import not_a_formula, printable
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], wrap: bool = False) -> None:
@@ -20,6 +17,11 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], wrap: boo
     cells = [[_shown(value) for value in row] for row in rows]
     numeric = [all(_is_number(row[i]) or row[i] is None for row in rows) for i in range(len(columns))]
     if wrap and sys.stdout.isatty():
+        from rich import box
+        from rich.console import Console
+        from rich.table import Table
+        from rich.text import Text
+
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for column in columns:
             table.add_column(Text(column), overflow="fold")
@@ -36,16 +38,11 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], wrap: boo
 def print_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for row in [columns, *rows]:
-        writer.writerow(_to_json(v) if isinstance(v, list | dict | bool) else _not_a_formula(v) for v in row)
+        writer.writerow(_to_json(v) if isinstance(v, list | dict | bool) else not_a_formula(v) for v in row)
 
 
 def print_json(value: Any) -> None:
     print(_to_json(value))
-
-
-def _not_a_formula(value: Any) -> Any:
-    """A spreadsheet would run text that starts like this."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
 
 def _to_json(value: Any) -> str:
@@ -70,5 +67,4 @@ def _shown(value: Any) -> str:
         return f"{value:.6g}" if abs(value) < 1e6 or abs(value) > 1e15 else f"{value:.0f}"
     if value is None:
         return "NULL"
-    text = _to_json(value) if isinstance(value, list | dict | bool) else str(value)
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return printable(_to_json(value) if isinstance(value, list | dict | bool) else str(value))

@@ -1,5 +1,6 @@
 """The commands that say what is installed."""
 
+import json
 from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated
@@ -35,3 +36,6 @@ def describe(name: Annotated[str, typer.Argument(metavar="NAME")], files: Files 
         print_table(["parameter", "default", "accepts", "meaning"], map(astuple, found.parameters), wrap=True)
     else:
         print("It has no parameters.")
+    if found.search:
+        print("\nBy default, `stepmark tune` searches:")
+        print(*(f"  {name}: {json.dumps(search)}" for name, search in found.search.items()), sep="\n")

@@ -1,5 +1,6 @@
 """`stepmark report`, and the comparison that ends `stepmark run`."""
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -39,29 +40,26 @@ def report(
     computed = reporter.compute(suite)
     rendered = chosen.render(computed)
     if isinstance(rendered, str) and output is None and chosen.name != "html":
-        _print(rendered)
+        sys.stdout.write(rendered)
     else:
         paths = reporter.write(rendered, output or reporter.default_path(computed.suite, chosen))
-        _print("".join(f"{path}\n" for path in paths))
+        sys.stdout.write("".join(f"{path}\n" for path in paths))
 
 
-def show_comparison(suite: str, results: Path, changed: bool, plugins: Iterable[Path] = ()) -> None:
+def show_comparison(suite: str, results: Path, plugins: Iterable[Path] = ()) -> None:
     """Print the comparison table and the path of the page, which is written if it is missing or out of date."""
     from ..reporting import Reporter
+    from ..store.folder import ResultsFolder
 
     reporter = Reporter(results, plugins)
     computed = reporter.compute(suite)
-    _print(str(reporter.format("table").render(computed)))
+    sys.stdout.write(str(reporter.format("table").render(computed)))
     page = reporter.format("html")
     path = reporter.default_path(suite, page)
     try:
-        if changed or not path.is_file():
+        if not path.is_file() or path.stat().st_mtime_ns <= ResultsFolder(results).last_change():
             reporter.write(page.render(computed), path)
     except InputError as error:  # the runs are safe, and the exit status is about them
         typer.echo(f"{error} for `stepmark report`", err=True)
     else:
-        _print(f"\nReport: {path}\n")
-
-
-def _print(text: str) -> None:
-    typer.echo(text.encode(), nl=False)  # as UTF-8, which a redirected stream on Windows would not be
+        sys.stdout.write(f"\nReport: {path}\n")

@@ -58,7 +58,7 @@ def run(
         return
     watch = (watch or []) + ["tensorboard"] * tensorboard
     outcome = stepmark.run(suite, results, jobs=jobs, cluster=cluster, watch=watch, debug=debug, **what)
-    show_comparison(outcome.suite, outcome.results, outcome.changed)
+    show_comparison(outcome.suite, outcome.results, outcome.plugin_files)
     if outcome.errors:
         run_id, error = next(iter(outcome.errors.items()))
         print(

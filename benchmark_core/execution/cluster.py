@@ -1,7 +1,7 @@
 """Running jobs on a Dask cluster. Local plugin files go out with each job, and its records come back as a zip file."""
 
+import threading
 import uuid
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
@@ -36,6 +36,7 @@ class ClusterPool(Pool):
         self._flights: dict[distributed.Future, Flight] = {}
         self._refused: dict[str, str] = {}
         """Why, by the worker's address."""
+        self._some_done = threading.Event()
         self._topic = f"stepmark-{uuid.uuid4().hex}"
         self._client.subscribe_topic(self._topic, self._hear)
 
@@ -86,10 +87,13 @@ class ClusterPool(Pool):
             resources={"GPU": 1} if flight.job.device.startswith("cuda") else None,
         )
         self._flights[future] = flight
+        future.add_done_callback(lambda _: self._some_done.set())
 
     def wait(self) -> list[Flight]:
-        with suppress(TimeoutError, distributed.client.FutureCancelledError, distributed.client.FuturesCancelledError):
-            distributed.wait(list(self._flights), timeout=TICK, return_when="FIRST_COMPLETED")
+        if self._client.status != "running":
+            raise ConnectionError(f"the cluster at {self._address} is gone")
+        self._some_done.wait(TICK)
+        self._some_done.clear()
         vars(self).pop("_threads", None)
         return [flight for future in list(self._flights) if future.done() and (flight := self._land(future))]
 

@@ -37,8 +37,8 @@ class Completion:
     """The runs that this call trained, whether they completed or failed."""
     errors: dict[str, str]
     """By run_id, for the runs that were due and have failed."""
-    changed: bool
-    """Whether this call changed what the results show."""
+    plugin_files: tuple[Path, ...]
+    """The suite's local plugins, which may add to its report."""
 
 
 def open_pool(jobs: int | None, cluster: str | None, debug: bool, display: Display) -> Pool:
@@ -90,7 +90,7 @@ class Runner:
             items = survey(plan, self.records, keep_stale, display)
             jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(audience.watchers))
             due = [run_id for job in jobs for run_id in job.run_ids]
-            replanned = save_plan(results, as_stored(plan, items), desk.folder)
+            save_plan(results, as_stored(plan, items), desk.folder)
             remember({run.record.fingerprint for item in items for run in item.runs}, plan.plugin_files)
             done = sum(not run.due for item in items for run in item.runs)
             where = f" {self._pool.description}" if jobs else ""
@@ -116,7 +116,7 @@ class Runner:
             pending=states["pending"],
             trained=len(dispatcher.trained),
             errors={run_id: error for run_id in due if (error := self.records.latest[run_id].record.error)},
-            changed=replanned or bool(due),
+            plugin_files=plan.plugin_files,
         )
 
     def _load(self) -> None:

@@ -1,7 +1,7 @@
 """The base classes of algorithm plugins, and the values that the harness hands them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -92,6 +92,18 @@ class BaseAlgorithm(ABC):
     Params: ClassVar[Any] = Params
     dependencies: ClassVar[Sequence[str]] = ()
     """Modules that the plugin uses without an import statement. A change to one makes runs stale."""
+    search: ClassVar[Mapping[str, Any]] = {}
+    """What `stepmark tune` tries unless the suite says: a `Range` or a list of choices, for some parameters."""
+    uses_masks: ClassVar[bool] = True
+    """False if it may choose actions that a mask forbids. Plans then warn of it, and `check` lets it."""
+    learns: ClassVar[bool] = True
+    """False for a fixed policy, so that `check` does not expect it to improve."""
+    bootstraps: ClassVar[bool] = True
+    """False if it has no value function, so that `check` does not expect it to look past a time limit."""
+    check_params: ClassVar[Mapping[str, Any]] = {}
+    """Parameters for `check`, where the defaults would be slow on a tiny task."""
+    check_steps: ClassVar[int] = 1000
+    """The steps that `check` first gives it. If they prove too few, it gets 4 and then 16 times as many."""
 
     def __init__(self, params: Any, *runs: Run) -> None:
         self.params = params

@@ -1,7 +1,7 @@
 """The base class of environment plugins."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -38,6 +38,8 @@ class Environment(ABC):
     """Whether the game runs in a program of its own, which is seeded only as it starts. Runs then use `launch`."""
     folder: Path = Path()
     """The suite's folder, set just after `__init__`. Resolve paths against it, so that parameters can stay relative."""
+    check_params: ClassVar[Mapping[str, Any]] = {}
+    """Parameters for `check`, where some are required or the defaults would be slow."""
 
     def __init__(self, params: Any, observation: str | None = None, render_mode: str | None = None) -> None:
         self.params = params

@@ -85,6 +85,8 @@ class Outcome:
     """Runs that failed or never reached the threshold count as slowest. None unless over half reached it."""
     reference_low: float | None
     reference_high: float | None
+    tuning: str | None
+    """Where the parameters came from: defaults, the suite, a sweep, or so many trials of tuning."""
     settings: dict[str, Any] = field(repr=False)
     runs: tuple[RunResult, ...] = field(repr=False)
     curves: tuple[Curve, ...] = field(repr=False)

@@ -153,7 +153,7 @@ def _locate(package: str) -> list[Path]:
         spec = find_spec(package)
     except (ImportError, ValueError):
         return []
-    places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     return [Path(place) for place in places if place]
 
 

@@ -56,6 +56,10 @@ class Schedule(Params):
     start: float = Field(ge=0, description="The value at step 0.")
     end: float = Field(ge=0, description="The value at the budget.")
 
+    @classmethod
+    def constant(cls, value: float) -> "Schedule":
+        return cls.model_construct(start=float(value), end=float(value))
+
     def at(self, progress: float) -> float:
         """The value once this fraction of the budget is spent."""
         return self.start + (self.end - self.start) * min(progress, 1.0)

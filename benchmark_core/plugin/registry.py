@@ -59,8 +59,8 @@ class Registry:
         self._manager = pluggy.PluginManager("stepmark")
         self._manager.add_hookspecs(hookspecs)
         # Not pluggy's own loader: it stops at the first broken plugin, and skips one whose name is taken.
-        for point in _installed():
-            self._add(f"{point.dist.name if point.dist else point.name} ({point.value})", point.load)
+        for source, point in _installed():
+            self._add(source, point.load)
         for file in files:
             self.add_file(file)
         if classes := list(classes):
@@ -117,8 +117,9 @@ class Registry:
 
 
 @cache
-def _installed() -> list[EntryPoint]:
-    return sorted(entry_points(group="stepmark"), key=lambda point: (point.name, point.value))
+def _installed() -> list[tuple[str, EntryPoint]]:
+    points = sorted(entry_points(group="stepmark"), key=lambda point: (point.name, point.value))
+    return [(f"{point.dist.name if point.dist else point.name} ({point.value})", point) for point in points]
 
 
 def _import_file(file: Path) -> ModuleType:

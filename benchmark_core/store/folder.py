@@ -32,6 +32,10 @@ class ResultsFolder:
     def job_names(self) -> list[str]:
         return _names(self.records)
 
+    def last_change(self) -> int:
+        """When a plan or a job was last added, in nanoseconds."""
+        return max((folder.stat().st_mtime_ns for folder in (self.plans, self.records) if folder.exists()), default=0)
+
     def run_folders(self, job: str) -> list[Path]:
         return [self.records / job / name for name in _names(self.records / job) if "." not in name]
 

@@ -75,8 +75,8 @@ def _same_numbers(one: Stored, other: Stored) -> bool:
     if one.record.checksum == other.record.checksum:
         return True
     a, b = read_tables(one.folder), read_tables(other.folder)
-    returns = (tables["evaluations"]["returns"] for tables in (a, b))
-    return a["episodes"].tobytes() == b["episodes"].tobytes() and np.array_equal(*returns, equal_nan=True)
+    scores = np.array_equal(a["evaluations"]["returns"], b["evaluations"]["returns"], equal_nan=True)
+    return scores and a["episodes"].tobytes() == b["episodes"].tobytes()
 
 
 def _copy_job(job: Path, runs: list[Stored], target: Records, staging: Path) -> None:

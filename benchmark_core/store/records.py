@@ -71,19 +71,18 @@ def read_plans(results: ResultsFolder, names: Iterable[str]) -> Iterator[tuple[s
             continue
 
 
-def save_plan(results: ResultsFolder, plan: dict[str, Any], staging: Path) -> bool:
-    """Make this its suite's current plan. Returns False if it already is."""
+def save_plan(results: ResultsFolder, plan: dict[str, Any], staging: Path) -> None:
+    """Make this its suite's current plan, unless it already is."""
     names = results.plan_names()
     earlier = (old for _, old in read_plans(results, reversed(names)) if old["suite"] == plan["suite"])
     # Each round of tuning is a plan, and a resumed tuning goes through all of them again.
     if any(plan.items() <= old.items() for old in (earlier if plan["is_tuning"] else islice(earlier, 1))):
-        return False
+        return
     name = new_name(after=names)
     draft = staging / f"{name}.json"
     stamped = {"format": FORMAT_VERSION, "planned_at": datetime.now(UTC).isoformat(), **plan}
     draft.write_text(json.dumps(stamped), encoding="utf-8")
     publish(draft, results.plans / draft.name)
-    return True
 
 
 def _read_json(file: Path) -> dict[str, Any]:

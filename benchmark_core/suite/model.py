@@ -12,6 +12,9 @@ from ..training.settings import Normalized, Wrapper
 
 MOST_RUNS = 100_000
 MOST_MARKS = 10_000
+_ALL_DEFAULTS: Any = {}
+_FIVE: Any = 5
+"""Defaults as a suite would write them, which is how the schema and the manual show them."""
 DEVICE = r"auto|cpu|mps|cuda(:\d+)?"
 
 
@@ -96,7 +99,7 @@ class EnvironmentEntry(Section):
     use: Text | None = Field(None, description="The plugin. By default, the label.")
     params: dict[str, Any] = Field({}, description="The plugin's parameters.")
     steps: Positive | None = Field(None, description="The budget on this environment.")
-    evaluation: EvaluationKeys = Field({}, description="Overrides the suite's, key by key.")
+    evaluation: EvaluationKeys = Field(_ALL_DEFAULTS, description="Overrides the suite's, key by key.")
     threshold: float | None = Field(None, description="The mean return that counts as solved.")
     reference: Reference | None = Field(
         None, description="{low, high}, for normalised scores. A plugin may have its own."
@@ -154,13 +157,13 @@ class Suite(Section):
         Field(min_length=1),
         BeforeValidator(_seeds, json_schema_input_type=int | list[int]),
         AfterValidator(_distinct),
-    ] = Field(5, description="A count (from seed 0) or a list. Each algorithm runs once for each.")
+    ] = Field(_FIVE, description="A count (from seed 0) or a list. Each algorithm runs once for each.")
     steps: Positive | None = Field(None, description="The budget of each run.")
     device: Annotated[str, BeforeValidator(read_device)] = Field("auto", description="auto, cpu, cuda, cuda:N or mps.")
     timeout: float = Field(3600, gt=0, description="The seconds that a job may go without a step before it fails.")
-    tune: TuneKeys = Field({}, description="The effort that `stepmark tune` gives every algorithm.")
+    tune: TuneKeys = Field(_ALL_DEFAULTS, description="The effort that `stepmark tune` gives every algorithm.")
     plugins: Names = Field([], description="Local plugin files, relative to the suite's.")
     baseline: Text | None = Field(None, description="The algorithm that reports compare the others with.")
-    evaluation: EvaluationKeys = Field({}, description="When and how policies are scored.")
+    evaluation: EvaluationKeys = Field(_ALL_DEFAULTS, description="When and how policies are scored.")
     environments: dict[str, Any] = Field({}, description="Entries by label, or a list of names.")
     algorithms: dict[str, Any] = Field({}, description="Entries by label, or a list of names.")

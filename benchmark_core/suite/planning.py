@@ -17,7 +17,7 @@ from ..training.settings import UNKNOWN, Evaluation, Settings
 from .arenas import Arena, survey
 from .checking import check
 from .loading import LoadedSuite
-from .model import MOST_MARKS, MOST_RUNS, AlgorithmEntry, EvaluationKeys, PerEnvironment
+from .model import MOST_MARKS, MOST_RUNS, AlgorithmEntry, EvaluationKeys, PerEnvironment, read_device
 from .overrides import derive_name
 from .plan import Pair, Plan
 from .probing import DEFAULT_CAP
@@ -37,6 +37,14 @@ class _Variant:
     def on(self, environment: str) -> PerEnvironment:
         return self.entry.per_environment.get(environment) or PerEnvironment()
 
+    def tuning(self, environment: str) -> str:
+        if tuned := self.on(environment).tuned:
+            seeds = f"{len(tuned.seeds)} other seed{'s' * (len(tuned.seeds) > 1)}"
+            return f"best of {tuned.trials} trials of {tuned.steps:,} steps on {seeds}"
+        if self.swept:
+            return f"one of {math.prod(map(len, self.entry.sweep.values()))} swept settings"
+        return "the suite's own settings" if self.entry.params or self.on(environment).params else "defaults"
+
 
 def make_plan(suite: LoadedSuite, hardware: Hardware, device: str | None = None) -> Plan:
     return _Planner(suite, hardware, device).plan()
@@ -46,10 +54,13 @@ class _Planner:
     def __init__(self, suite: LoadedSuite, hardware: Hardware, device: str | None) -> None:
         self.suite, self.keys, self.hardware = suite, suite.keys, hardware
         self.complain = suite.document.complain
-        self.device = device or suite.keys.device
+        try:
+            self.device = read_device(device or suite.keys.device)
+        except ValueError as error:
+            raise InputError(f"--device: {error}") from None
         if device:
             suite.document.places["device",] = "--device"
-        self.registry = Registry()
+        self.registry = Registry(classes=suite.classes)
         self.warnings: list[str] = []
         self.twins: Counter[str] = Counter()
 
@@ -81,6 +92,8 @@ class _Planner:
             plugin_files=files,
             registry=self.registry,
             warnings=tuple(self.warnings),
+            plugin_classes=self.suite.classes,
+            timeout=self.keys.timeout,
         )
 
     def _check_size(self) -> None:
@@ -138,6 +151,8 @@ class _Planner:
                     (*path, *key), f"the suite has no environment {name}; {suggest(name, self.keys.environments)}"
                 )
         for name, special in entry.per_environment.items():
+            if special.tuned and (reused := set(special.tuned.seeds) & set(self.keys.seeds)):
+                self.complain(("seeds",), f"{label} was tuned on seed {min(reused)}, which would flatter it; remove it")
             for parameter in special.params.keys() & entry.sweep.keys():
                 self.complain((*path, "per_environment", name, "params", parameter), "it is also swept; remove one")
         if plugin := self._plugin(self.registry.algorithms, path, entry.use):
@@ -210,6 +225,8 @@ class _Planner:
             needs=needs,
             threshold=arena.entry.threshold,
             reference=arena.reference,
+            task=tasks.get(observation),
+            tuning=variant.tuning(environment),
         )
 
     def _params(self, variant: _Variant, environment: str) -> Any:

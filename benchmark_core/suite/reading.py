@@ -68,7 +68,7 @@ def read_yaml(content: bytes, source: str) -> Document:
         raise InputError(
             f"{source}: not text that YAML can read ({str(error).splitlines()[0]}); save it as UTF-8"
         ) from None
-    document.text = content.decode(Reader(content).encoding).lstrip("\ufeff").replace("\r\n", "\n")
+    document.text = content.decode(str(Reader(content).encoding)).lstrip("\ufeff").replace("\r\n", "\n")
     document.data = _Builder(yaml, document).build(root, ()) if root else None
     return document
 
@@ -113,11 +113,11 @@ class _Builder:
         self._document.places[*path, key] = place.start_mark.line + 1
         return self.build(value, (*path, key))
 
-    def _items(self, node: Node, path: KeyPath, merges: int = 0) -> dict[str, tuple[Node, Node]]:
+    def _items(self, node: MappingNode, path: KeyPath, merges: int = 0) -> dict[str, tuple[Node, Node]]:
         """The key and value nodes of a mapping, with `<<` merged in. Keys stay as typed, so a label may be 1 or no."""
         own: dict[str, tuple[Node, Node]] = {}
         merged: dict[str, tuple[Node, Node]] = {}
-        for (_, before), (key, value) in pairwise([(None, None), *node.value]):
+        for before, (key, value) in zip([None, *(value for _, value in node.value)], node.value, strict=False):
             self._count(key, len(path) + merges)
             if not isinstance(key, ScalarNode):
                 self._complain(key, path, "a key must be plain text; check the braces and colons")

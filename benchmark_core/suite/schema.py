@@ -4,18 +4,18 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from ..plugin.registry import Registry
+from ..plugin.registry import Catalogue, Registry
 from .model import AlgorithmEntry, EnvironmentEntry, Suite
 
 
 def schema() -> dict[str, Any]:
     registry = Registry()
-    sections = {
+    sections: dict[str, tuple[Any, Catalogue]] = {
         "environments": (EnvironmentEntry, registry.environments),
         "algorithms": (AlgorithmEntry, registry.algorithms),
     }
     plugins = [offer.value for _, catalogue in sections.values() for offer in catalogue.offers]
-    models = dict.fromkeys([Suite, EnvironmentEntry, AlgorithmEntry, *(plugin.Params for plugin in plugins)])
+    models: dict[Any, None] = dict.fromkeys([Suite, EnvironmentEntry, AlgorithmEntry, *(plugin.Params for plugin in plugins)])
     found, shared = models_json_schema([(model, "validation") for model in models])
     refs = {model: ref for (model, _), ref in found.items()}
     suite = shared["$defs"].pop("Suite")

@@ -6,14 +6,18 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from types import FunctionType, ModuleType, NoneType
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 _SEARCH_DEPTH, _SEARCH_WIDTH = 3, 200
+_BARREN = (NoneType, int, float, str, np.ndarray, type, ModuleType, FunctionType)
 
 
+@lru_cache(maxsize=4096)  # every mark asks for the same ones
 def derive(seed: int, purpose: str, lane: int = 0) -> int:
     """A seed unrelated to any other run's, purpose's or lane's. (`seed + lane` would make runs share streams.)"""
     sequence = np.random.SeedSequence(seed, spawn_key=(zlib.crc32(purpose.encode()), lane))
@@ -66,13 +70,13 @@ def _find(value: Any, path: str, depth: int, seen: set[int]) -> dict[str, Any]:
         return {path: value}
     if isinstance(value, gym.Space):
         depth = _SEARCH_DEPTH  # a composite space samples from the generators of its parts
-    if depth < 0 or inspect.ismodule(value) or inspect.isclass(value):
+    if depth < 0:
         return {}
     parts = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", {})
     found: dict[str, Any] = {}
     if depth == _SEARCH_DEPTH or len(parts) <= _SEARCH_WIDTH:
         for key, part in parts.items() if hasattr(parts, "items") else enumerate(parts):
-            if part is not None and not isinstance(part, int | float | str | np.ndarray) and key != "__builtins__":
+            if not isinstance(part, _BARREN) and not str(key).startswith(("__", "_abc")):
                 found |= _find(part, f"{path}.{key}", depth - 1, seen)
     return found
 

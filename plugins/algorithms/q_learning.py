@@ -3,13 +3,13 @@
 import random
 from array import array
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import gymnasium as gym
 import numpy as np
 from pydantic import Field, model_validator
 
-from benchmark_core import Algorithm, Batch, Needs, Params, Run, Schedule, Task
+from benchmark_core import Algorithm, Batch, Needs, Params, Range, Run, Schedule, Task
 
 from .states import NotTabular, numbering
 
@@ -18,7 +18,7 @@ Bins = Annotated[int, Field(ge=1)]
 
 
 class QLearningParams(Params):
-    learning_rate: Schedule = Field(0.5, description="α: how far a value moves towards its target.")
+    learning_rate: Schedule = Field(Schedule.constant(0.5), description="α: how far a value moves towards its target.")
     gamma: float = Field(0.9, ge=0, le=1, description="γ: the discount.")
     exploration_initial_eps: float = Field(1.0, ge=0, le=1, description="ε at step 0.")
     exploration_final_eps: float = Field(0.05, ge=0, le=1, description="ε once it has decayed.")
@@ -46,6 +46,12 @@ class QLearning(Algorithm):
 
     name = "q-learning"
     Params = QLearningParams
+    search: ClassVar = {
+        "learning_rate": Range(low=0.01, high=1.0, log=True),
+        "gamma": [0.9, 0.95, 0.99, 0.999],
+        "exploration_fraction": Range(low=0.02, high=0.8),
+        "exploration_final_eps": Range(low=0.001, high=0.2, log=True),
+    }
 
     @classmethod
     def unsupported(cls, params: QLearningParams, task: Task) -> str | None:

@@ -1,12 +1,16 @@
 """Any environment in Gymnasium's registry."""
 
 from collections.abc import Sequence
-from typing import Any
+from importlib.util import find_spec
+from contextlib import closing
+from typing import Any, ClassVar
 
 import gymnasium as gym
 from pydantic import ConfigDict, Field
 
 from benchmark_core import Environment, InputError, Params
+
+_CURES = {"ale_py": 'in Stepmark\'s folder, run pip install ".[atari]"'}
 
 
 class GymnasiumParams(Params):
@@ -15,7 +19,9 @@ class GymnasiumParams(Params):
     model_config = ConfigDict(extra="allow")
 
     id: str = Field(description="A registered id, such as CartPole-v1. Write module:Id-v0 to import a module first.")
-    kwargs: dict[str, Any] = Field({}, description="Keyword arguments. They may also stand beside `id`.")
+    kwargs: dict[str, Any] = Field(  # type: ignore[no-redef]
+        {}, description="Keyword arguments. They may also stand beside `id`."
+    )
 
 
 class Gymnasium(Environment):
@@ -23,6 +29,7 @@ class Gymnasium(Environment):
 
     name = "gymnasium"
     Params = GymnasiumParams
+    check_params: ClassVar = {"id": "CartPole-v1"}
 
     def make(self) -> gym.Env:
         arguments = self.params.kwargs | self.params.model_extra
@@ -33,6 +40,9 @@ class Gymnasium(Environment):
         except gym.error.NameNotFound as error:
             raise InputError(f"{error} If a package registers it, write id: package:{self.params.id}") from error
         except (gym.error.Error, ImportError) as error:
+            if (module := self.params.id.rpartition(":")[0]) and not find_spec(module.partition(".")[0]):
+                cure = _CURES.get(module, "install the package that has it")
+                raise InputError(f"there is no module {module}; {cure}") from error
             raise InputError(f"cannot make {self.params.id}: {error}") from error
         except TypeError as error:
             if "argument" not in str(error):
@@ -41,6 +51,6 @@ class Gymnasium(Environment):
             raise InputError(f"{self.params.id} refused its arguments: {cause}; check the keys in params") from error
 
     def dependencies(self) -> Sequence[str]:
-        with self.make() as env:
+        with closing(self.make()) as env:
             module, _, _ = self.params.id.rpartition(":")
             return [type(env.unwrapped).__module__, *([module] if module else [])]

@@ -4,7 +4,7 @@ import csv
 from io import StringIO
 from typing import Any
 
-from benchmark_core import Estimate, Outcome, Report, Standing
+from benchmark_core import Estimate, Outcome, Report, Standing, not_a_formula
 
 from .. import tables
 
@@ -26,7 +26,7 @@ def render(report: Report) -> str:
     text = StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(rows[0])
-    writer.writerows(map(_inert, row.values()) for row in rows)
+    writer.writerows(map(not_a_formula, row.values()) for row in rows)
     return text.getvalue()
 
 
@@ -49,8 +49,3 @@ def _row(report: Report, standing: Standing, outcome: Outcome) -> dict[str, Any]
 def _columns(name: str, estimate: Estimate | None) -> dict[str, float | None]:
     values = (estimate.value, estimate.low, estimate.high) if estimate else (None, None, None)
     return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
-
-
-def _inert(value: Any) -> Any:
-    """A leading apostrophe stops a spreadsheet from reading text as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

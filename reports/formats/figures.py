@@ -6,11 +6,10 @@ from itertools import product
 
 import vl_convert
 
-from benchmark_core import InputError, Report
+from benchmark_core import InputError, Report, printable
 
 from .. import charts, tables
 from ..charts import Spec
-from ..phrases import printable
 
 _ONE_LEGEND = {"scale": {"fill": "shared", "stroke": "shared", "strokeDash": "shared"}}
 _LEGEND = {

@@ -4,10 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from benchmark_core import Report, Table
+from benchmark_core import Report, Table, printable
 
 from .. import tables
-from ..phrases import printable
 
 _ROWS_PER_FLOAT = 40  # a float cannot break across pages
 _MOST_FLOATS = 16  # before a page break; LaTeX stops when too many wait for a place

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 
 from rich.cells import cell_len, set_cell_size
 
-from benchmark_core import Outcome, Report, Standing, Table
+from benchmark_core import Outcome, Report, Standing, Table, printable
 
 from .. import phrases, tables
-from ..phrases import MISSING, printable
+from ..phrases import MISSING
 
 _GAP = "  "
 

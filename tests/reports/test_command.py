@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -46,12 +47,13 @@ def test_the_page_is_written_only_if_missing_or_out_of_date(project, capsys):
     page = project / "results" / "reports" / "quickstart.html"
     original = page.read_bytes()
     page.write_text("kept")
-    show_comparison("quickstart", project / "results", changed=False)
+    show_comparison("quickstart", project / "results")
     assert page.read_text() == "kept"
-    show_comparison("quickstart", project / "results", changed=True)
+    os.utime(page, (0, 0))  # as if the command had been killed between its last run and its page
+    show_comparison("quickstart", project / "results")
     assert page.read_bytes() == original
     page.unlink()
-    show_comparison("quickstart", project / "results", changed=False)
+    show_comparison("quickstart", project / "results")
     assert page.read_bytes() == original
     assert capsys.readouterr().out.count(f"Report: {page}") == 3
 

@@ -139,3 +139,10 @@ def test_any_text_is_read_or_refused_without_a_crash(text):
     except stepmark.InputError as error:
         problems = error.problems
     assert all(problem.startswith("s.yaml") for problem in problems)
+
+
+def test_exponents_are_numbers():
+    assert read_yaml(b"{learning_rate: 1e-4, steps: 1.0e5}", "s.yaml").data == {
+        "learning_rate": 0.0001,
+        "steps": 100_000,
+    }

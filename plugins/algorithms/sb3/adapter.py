@@ -43,7 +43,7 @@ class Adapter:
             )
         if not batch.deterministic and hasattr(self.model, "exploration_rate"):
             # SB3 tosses one coin for the whole batch, which would tie the episodes together.
-            explore = batch.rng.random(len(batch)) < self.model.exploration_rate
+            explore = batch.rng.random(len(batch)) < self._epsilon()
             actions = np.where(explore, batch.rng.integers(self.model.action_space.n, size=len(batch)), actions)
         return actions
 
@@ -59,6 +59,11 @@ class Adapter:
             )
             if hasattr(self.model, "exploration_rate"):
                 self.model.exploration_rate = float(saved["exploration_rate"])
+
+    def _epsilon(self) -> float:
+        """SB3 leaves ε at 0 until its first step. An untrained greedy policy can stall a game until the cap."""
+        starting = hasattr(self.env, "envs") and not self.model.num_timesteps
+        return self.model.exploration_initial_eps if starting else self.model.exploration_rate
 
     def _policy(self) -> str:
         space = self.run.observation_space

@@ -1,20 +1,37 @@
 """What each `sb3-*` algorithm takes and needs. Nothing here imports torch."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
 import gymnasium as gym
+import numpy as np
 from gymnasium import spaces
 
-from benchmark_core import Batch, Needs, Run, Task, VectorAlgorithm, is_image
+from benchmark_core import Batch, Needs, Range, Run, Task, VectorAlgorithm, is_image
 
 from . import params as declared
 
 SMALLEST_CNN_INPUT = 36
 _FLAT = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+_QUICK_ROLLOUTS = {"n_envs": 8, "n_steps": 16, "learning_rate": 1e-2, "net_arch": [32]}
+_QUICK_PPO = _QUICK_ROLLOUTS | {"batch_size": 128, "n_epochs": 4}
+_QUICK_REPLAY = {"n_envs": 8, "train_freq": 1, "batch_size": 64, "learning_rate": 1e-2, "net_arch": [32]}
+_QUICK_DQN = _QUICK_REPLAY | {"target_update_interval": 100, "exploration_fraction": 0.5}
+_QUICK_CRITICS = _QUICK_REPLAY | {"tau": 0.1, "learning_starts": 200}
+
+_SEARCH = {"learning_rate": Range(low=3e-5, high=5e-3, log=True), "gamma": [0.9, 0.95, 0.98, 0.99, 0.995]}
+_SEARCH_ON_POLICY = _SEARCH | {"gae_lambda": [0.8, 0.9, 0.95, 1.0], "ent_coef": Range(low=1e-5, high=0.05, log=True)}
+_SEARCH_PPO = _SEARCH_ON_POLICY | {"n_steps": [64, 128, 256, 512, 2048], "n_epochs": [3, 10, 20]}
+_SEARCH_DQN = _SEARCH | {
+    "batch_size": [32, 64, 128],
+    "target_update_interval": [10, 100, 250, 1000, 10_000],
+    "exploration_fraction": Range(low=0.05, high=0.6),
+    "exploration_final_eps": Range(low=0.01, high=0.2, log=True),
+}
+_SEARCH_CRITICS = _SEARCH | {"batch_size": [64, 128, 256], "tau": [0.002, 0.005, 0.01, 0.02]}
 
 
 def is_scaled_image(space: Any) -> bool:
@@ -35,6 +52,9 @@ class Sb3(VectorAlgorithm):
     """The class's name in the library, which is the first of `dependencies`."""
     dependencies: ClassVar[Sequence[str]] = ("stable_baselines3",)
     action_spaces: ClassVar[tuple[type, ...]] = _FLAT
+    uses_masks = False
+    check_params: ClassVar[Mapping[str, Any]] = _QUICK_PPO
+    search: ClassVar[Mapping[str, Any]] = _SEARCH_PPO
 
     @classmethod
     def unsupported(cls, params: Any, task: Task) -> str | None:
@@ -49,7 +69,7 @@ class Sb3(VectorAlgorithm):
             return "it needs bounded actions; add a wrapper that gives them bounds"
         if getattr(params, "use_sde", False) and not isinstance(actions, spaces.Box):
             return "use_sde needs continuous actions; set it to false"
-        if any(getattr(space, "start", None) is not None and space.start.any() for space in [actions, *parts]):
+        if any(np.any(getattr(space, "start", 0)) for space in [actions, *parts]):
             return "it needs discrete spaces that start at 0; add a wrapper that shifts them"
         composite = isinstance(task.observation_space, spaces.Dict)
         for part in parts:
@@ -66,14 +86,9 @@ class Sb3(VectorAlgorithm):
             first, setting = (params.learning_starts // each + 1) * each, "learning_starts"
         else:
             first, setting = params.n_steps * params.n_envs, "n_steps"
-        notes = []
         if first > task.budget:
-            notes.append(
-                f"it will never update: the first update needs {first:,} steps; raise steps or lower {setting}"
-            )
-        if task.masked and cls.model != "MaskablePPO":
-            notes.append("it ignores the environment's action masks; sb3-maskable-ppo honours them")
-        return notes
+            return [f"it will never update: the first update needs {first:,} steps; raise steps or lower {setting}"]
+        return []
 
     @classmethod
     def needs(cls, params: Any, task: Task) -> Needs:
@@ -114,12 +129,16 @@ class A2c(Sb3):
     """stable-baselines3's A2C."""
 
     name, model, Params = "sb3-a2c", "A2C", declared.A2cParams
+    search = _SEARCH_ON_POLICY | {"n_steps": [5, 8, 16, 32, 64]}
+    check_params = _QUICK_ROLLOUTS | {"n_steps": 4}
 
 
 class Dqn(Sb3):
     """stable-baselines3's DQN, for discrete actions."""
 
     name, model, Params = "sb3-dqn", "DQN", declared.DqnParams
+    search = _SEARCH_DQN
+    check_params = _QUICK_DQN
     action_spaces = (spaces.Discrete,)
 
 
@@ -127,6 +146,8 @@ class Sac(Sb3):
     """stable-baselines3's SAC, for continuous actions."""
 
     name, model, Params = "sb3-sac", "SAC", declared.SacParams
+    search = _SEARCH_CRITICS
+    check_params = _QUICK_CRITICS | {"ent_coef": "auto_0.1"}
     action_spaces = (spaces.Box,)
 
 
@@ -134,6 +155,8 @@ class Td3(Sb3):
     """stable-baselines3's TD3, for continuous actions."""
 
     name, model, Params = "sb3-td3", "TD3", declared.Td3Params
+    search = _SEARCH_CRITICS | {"noise_type": ["normal"], "noise_std": Range(low=0.05, high=0.5)}
+    check_params = _QUICK_CRITICS | {"noise_type": "normal", "noise_std": 0.5}
     action_spaces = (spaces.Box,)
 
 
@@ -145,6 +168,8 @@ class QrDqn(Contrib):
     """sb3-contrib's quantile regression DQN, for discrete actions. Needs the `contrib` extra."""
 
     name, model, Params = "sb3-qrdqn", "QRDQN", declared.QrDqnParams
+    search = _SEARCH_DQN
+    check_params = _QUICK_DQN | {"policy_kwargs": {"n_quantiles": 8}}
     action_spaces = (spaces.Discrete,)
 
 
@@ -152,6 +177,7 @@ class MaskablePpo(Contrib):
     """sb3-contrib's PPO with action masks. Needs the `contrib` extra."""
 
     name, model, Params = "sb3-maskable-ppo", "MaskablePPO", declared.MaskablePpoParams
+    uses_masks = True
     action_spaces = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
@@ -159,6 +185,7 @@ class RecurrentPpo(Contrib):
     """sb3-contrib's PPO with an LSTM. Needs the `contrib` extra."""
 
     name, model, Params = "sb3-recurrent-ppo", "RecurrentPPO", declared.RecurrentPpoParams
+    check_params = _QUICK_PPO | {"policy_kwargs": {"lstm_hidden_size": 16}}
 
 
 SB3_ALGORITHMS = [Ppo, A2c, Dqn, Sac, Td3, QrDqn, MaskablePpo, RecurrentPpo]

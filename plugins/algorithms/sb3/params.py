@@ -1,6 +1,6 @@
 """The parameters of the `sb3-*` algorithms. Names and defaults are stable-baselines3's, as a test checks."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -17,6 +17,10 @@ Tau = Annotated[float, Field(gt=0, le=1, description="How far the target network
 TrainFreq = Annotated[Count, Field(ge=1, description="The steps of each copy between two rounds of updates.")]
 FinalEps = Annotated[float, Field(ge=0, le=1, description="ε once it has decayed.")]
 EpsFraction = Annotated[float, Field(gt=0, le=1, description="The part of the budget over which ε decays.")]
+
+
+def _options() -> Any:
+    return Field({}, description="Options of the policy.")
 
 
 class PolicyKwargs(Params):
@@ -51,6 +55,7 @@ class Td3Kwargs(SharedExtractor):
 
 class SacKwargs(Td3Kwargs):
     log_std_init: float | None = None
+    use_expln: bool | None = None
 
 
 class QuantileKwargs(PolicyKwargs):
@@ -78,23 +83,23 @@ class OnPolicy(Common):
 
 
 class A2cParams(Sde, OnPolicy):
-    learning_rate: LearningRate = Field(7e-4)
+    learning_rate: LearningRate = Schedule.constant(7e-4)
     n_steps: Rollout = 5
     gae_lambda: GaeLambda = 1.0
     normalize_advantage: NormalizeAdvantage = False
     use_rms_prop: bool = Field(True, description="Optimise with RMSprop rather than Adam.")
     rms_prop_eps: float = Field(1e-5, gt=0, description="RMSprop's ε.")
-    policy_kwargs: ActorCriticKwargs = Field({}, description="Options of the policy.")
+    policy_kwargs: ActorCriticKwargs = _options()
 
 
 class Clipped(OnPolicy):
-    learning_rate: LearningRate = Field(3e-4)
+    learning_rate: LearningRate = Schedule.constant(3e-4)
     n_steps: Rollout = 2048
     batch_size: BatchSize = 64
     n_epochs: int = Field(10, ge=1, description="The passes over each rollout.")
     gae_lambda: GaeLambda = 0.95
     normalize_advantage: NormalizeAdvantage = True
-    clip_range: Schedule = Field(0.2, description="How far the probability ratio may leave 1.")
+    clip_range: Schedule = Field(Schedule.constant(0.2), description="How far the probability ratio may leave 1.")
     clip_range_vf: Schedule | None = Field(None, description="How far a value may move, if limited.")
     target_kl: float | None = Field(None, gt=0, description="The divergence at which an update stops early, if any.")
 
@@ -106,17 +111,17 @@ class Clipped(OnPolicy):
 
 
 class PpoParams(Sde, Clipped):
-    policy_kwargs: ActorCriticKwargs = Field({}, description="Options of the policy.")
+    policy_kwargs: ActorCriticKwargs = _options()
 
 
 class MaskablePpoParams(Clipped):
-    policy_kwargs: MaskablePolicyKwargs = Field({}, description="Options of the policy.")
+    policy_kwargs: MaskablePolicyKwargs = _options()
 
 
 class RecurrentPpoParams(Sde, Clipped):
     n_steps: Rollout = 128
     batch_size: BatchSize = 128
-    policy_kwargs: RecurrentKwargs = Field({}, description="Options of the policy.")
+    policy_kwargs: RecurrentKwargs = _options()
 
 
 class OffPolicy(Common):
@@ -127,7 +132,7 @@ class OffPolicy(Common):
 
 
 class DqnParams(OffPolicy):
-    learning_rate: LearningRate = Field(1e-4)
+    learning_rate: LearningRate = Schedule.constant(1e-4)
     batch_size: BatchSize = 32
     tau: Tau = 1.0
     train_freq: TrainFreq = 4
@@ -136,17 +141,17 @@ class DqnParams(OffPolicy):
     exploration_final_eps: FinalEps = 0.05
     exploration_fraction: EpsFraction = 0.1
     max_grad_norm: MaxGradNorm = 10
-    policy_kwargs: PolicyKwargs = Field({}, description="Options of the policy.")
+    policy_kwargs: PolicyKwargs = _options()
 
 
 class QrDqnParams(DqnParams):
-    learning_rate: LearningRate = Field(5e-5)
+    learning_rate: LearningRate = Schedule.constant(5e-5)
     exploration_final_eps: FinalEps = 0.01
     exploration_fraction: EpsFraction = 0.005
     max_grad_norm: float | None = Field(  # type: ignore[assignment]
         None, gt=0, description="The norm at which gradients are clipped, if any."
     )
-    policy_kwargs: QuantileKwargs = Field({}, description="Options of the policy.")
+    policy_kwargs: QuantileKwargs = _options()
 
 
 class Continuous(OffPolicy):
@@ -161,19 +166,19 @@ class Continuous(OffPolicy):
 
 
 class SacParams(Sde, Continuous):
-    learning_rate: LearningRate = Field(3e-4)
+    learning_rate: LearningRate = Schedule.constant(3e-4)
     ent_coef: Annotated[float, Field(gt=0)] | Annotated[str, Field(pattern=r"^auto(_\d*\.?\d+)?$")] = Field(
         "auto", description="The temperature: a number, or auto to learn it, or auto_0.1 to learn it from 0.1."
     )
     target_entropy: float | Literal["auto"] = Field("auto", description="auto is minus the number of actions.")
     target_update_interval: Count = Field(1, ge=1, description="The updates between those of the target network.")
     use_sde_at_warmup: bool = Field(False, description="Use gSDE rather than uniform actions before learning starts.")
-    policy_kwargs: SacKwargs = Field({}, description="Options of the policy.")
+    policy_kwargs: SacKwargs = _options()
 
 
 class Td3Params(Continuous):
-    learning_rate: LearningRate = Field(1e-3)
+    learning_rate: LearningRate = Schedule.constant(1e-3)
     policy_delay: int = Field(2, ge=1, description="The critic's updates for each of the actor's.")
     target_policy_noise: float = Field(0.2, ge=0, description="The noise on the target's actions.")
     target_noise_clip: float = Field(0.5, ge=0, description="The limit on that noise.")
-    policy_kwargs: Td3Kwargs = Field({}, description="Options of the policy.")
+    policy_kwargs: Td3Kwargs = _options()

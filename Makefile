@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN = .venv/bin
+INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: quickstart test test-slow lint docs
+
+quickstart: .venv/installed
+	$(BIN)/stepmark run quickstart
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --quiet
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --quiet -m slow
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
+
+# Rewrites the tables in docs/ that come from declarations.
+docs: .venv/installed-dev
+	STEPMARK_WRITE_DOCS=1 $(BIN)/pytest --quiet tests/test_docs.py -k tables
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv"
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv, with every extra"
+	$(INSTALL) --editable ".[dev,cluster,contrib,tensorboard,tune,unity]"
+	touch $@ .venv/installed
