@@ -13,6 +13,7 @@ class Random(Algorithm):
     """Picks uniformly among the allowed actions, and learns nothing."""
 
     name = "random"
+    learns = False
 
     @classmethod
     def needs(cls, params: Any, task: Task) -> Needs:

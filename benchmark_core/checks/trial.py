@@ -1,0 +1,167 @@
+"""One training of an algorithm on a puzzle, by the trainer, the meter and the evaluator of a real run."""
+
+import sys
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import FrameType
+from typing import Any, NoReturn
+
+from ..plugin.algorithm import BaseAlgorithm, Task, VectorAlgorithm
+from ..plugin.registry import Catalogue, Offer, Registry
+from ..training.evaluation import Evaluator
+from ..training.job import Job, Trainer
+from ..training.meter import Meter, StopLearning
+from ..training.record import Record
+from ..training.settings import Evaluation, Settings
+from .puzzles import GAMES, Decision, Puzzle, PuzzleParams, accuracy
+from .result import Mistake
+
+EPISODES = 50
+Logs = list[list[Decision]]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """An algorithm on a puzzle."""
+
+    plugin: type[BaseAlgorithm]
+    params: Any
+    observation: str
+    puzzle: PuzzleParams
+    budget: int
+    seed: int = 0
+    marks: int = 2
+    """Evaluations after the one at step 0."""
+
+    @property
+    def task(self) -> Task:
+        game = Puzzle(self.puzzle, self.observation).make()
+        return Task(game.observation_space, game.action_space, self.budget, self.puzzle.masked)
+
+    @property
+    def job(self) -> Job:
+        """Of two seeds if the algorithm would stack them, since that is how suites run it."""
+        needs, vector = self.plugin.needs(self.params, self.task), issubclass(self.plugin, VectorAlgorithm)
+        every = -(-self.budget // self.marks)
+        settings = Settings(
+            algorithm=self.plugin.name,
+            params=self.params.model_dump(mode="json", by_alias=True, round_trip=True),
+            environment=Puzzle.name,
+            environment_params=self.puzzle.model_dump(),
+            observation=self.observation,
+            budget=self.budget,
+            evaluation=Evaluation(every=every, episodes=EPISODES, deterministic=True, max_episode_steps=100),
+            copies=needs.copies if vector else 1,
+            masked=self.puzzle.masked,
+        )
+        seeds = range(self.seed, self.seed + (2 if vector and needs.cpu_stack > 1 else 1))
+        unstored: dict[str, Any] = {"run_id": "0" * 12, "identity": "", "fingerprint": "", "code": {}}
+        return Job(tuple(Record(seed=seed, settings=settings, **unstored) for seed in seeds))
+
+
+class Overran(Mistake):
+    def __init__(self) -> None:
+        super().__init__(
+            "learn caught the exception that ends it at the budget, and stepped again, so a run might never end. "
+            "Around env.step, catch Exception or something narrower: never BaseException, and no bare except."
+        )
+
+
+class Trial(Trainer):
+    """Trains when it is made. Whatever the algorithm raises is let through."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup.job)
+        self.setup = setup
+        self.meter = _StrictMeter(self.job.settings, len(self.job.runs), lambda: self.evaluator.score(self.algorithm))
+        with ExitStack() as resources:
+            self._learn(self.open(_Cast(setup.plugin), resources))
+        if error := next(filter(None, (tally.error for tally in self.meter.tallies)), None):
+            raise Mistake(f"it failed its own run: {error}")
+        puzzle: Any = self.environment
+        lanes = len(self.job.runs) * self.job.settings.copies
+        self.training: Logs = puzzle.logs[:lanes]
+        self.best, self.sampled = _play(self, deterministic=True), _play(self, deterministic=False)
+        self.evaluation: Logs = puzzle.logs[lanes:] + self.best + self.sampled
+
+    @property
+    def accuracy(self) -> float:
+        """Of the final policy."""
+        return self._accuracy(self.best)
+
+    @property
+    def training_accuracy(self) -> float:
+        """Over the last fifth of training."""
+        return self._accuracy([log[len(log) * 4 // 5 :] for log in self.training])
+
+    def survives_saving(self) -> bool:
+        """Whether a new instance that loads the saved policy plays as the trained one did."""
+        with TemporaryDirectory() as root, ExitStack() as resources:
+            self._save(folders := [Path(root, str(seed)) for seed in self.job.seeds])
+            fresh = Trainer(self.job)
+            fresh.open(_Cast(self.setup.plugin), resources)
+            fresh.algorithm.load_stack(folders)
+            return (_play(fresh, deterministic=True), _play(fresh, deterministic=False)) == (self.best, self.sampled)
+
+    def _accuracy(self, logs: Logs) -> float:
+        return accuracy((decision for log in logs for decision in log), GAMES[self.setup.puzzle.game].judged)
+
+    def _learn(self, env: Any) -> None:
+        tracer = sys.gettrace()
+        try:
+            super()._learn(env)
+        except Overran:
+            sys.settrace(tracer)  # a debugger's or a coverage tool's, which `_raise_from_handler` replaced
+            raise
+
+
+def _play(trainer: Trainer, deterministic: bool) -> Logs:
+    settings = trainer.job.settings
+    evaluation = settings.evaluation.model_copy(update={"deterministic": deterministic})
+    puzzle = Puzzle(trainer.environment.params, settings.observation)
+    settings = settings.model_copy(update={"evaluation": evaluation})
+    with closing(Evaluator(settings, puzzle, trainer.normalizer, trainer.job.seeds)) as evaluator:
+        evaluator.score(trainer.algorithm)
+    return puzzle.logs
+
+
+class _Cast(Registry):
+    """Just the algorithm under test, and the puzzle."""
+
+    def __init__(self, plugin: type[BaseAlgorithm]) -> None:
+        self.algorithms = Catalogue("algorithm", [Offer(plugin.name, plugin, "")], {})
+        self.environments = Catalogue("environment", [Offer(Puzzle.name, Puzzle, "")], {})
+
+
+class _StrictMeter(Meter):
+    """Ends a learner that steps again after it was told to stop."""
+
+    _stopped = False
+
+    def admit(self, decisions: int) -> None:
+        if self._stopped:
+            _raise_from_handler()
+        try:
+            super().admit(decisions)
+        except StopLearning:
+            self._stopped = True
+            raise
+
+
+def _raise_from_handler() -> NoReturn:
+    """The learner catches all that `step` raises, so use a debugger's hook to raise again, inside its `except`."""
+
+    def trace(frame: FrameType, event: str, argument: Any) -> Any:
+        if event == "line":
+            raise Overran
+        return trace
+
+    frame = sys._getframe().f_back
+    while frame and frame.f_code is not Trainer._learn.__code__:
+        if not frame.f_globals.get("__name__", "").startswith("benchmark_core."):
+            frame.f_trace = trace
+        frame = frame.f_back
+    sys.settrace(lambda *_: None)
+    raise Overran

@@ -1,0 +1,1 @@
+"""What `stepmark new` writes."""
