@@ -63,20 +63,29 @@ def read_yaml(content: bytes, source: str) -> Document:
     except MaxDepthExceededError:
         raise InputError(f"{source}: nested deeper than the limit of {MOST_DEPTH} levels; flatten it") from None
     except MarkedYAMLError as error:
-        raise InputError(_syntax_problem(error, source)) from None
+        raise InputError(_syntax_problem(error, source, _text_of(content))) from None
     except YAMLError as error:
         raise InputError(
             f"{source}: not text that YAML can read ({str(error).splitlines()[0]}); save it as UTF-8"
         ) from None
-    document.text = content.decode(str(Reader(content).encoding)).lstrip("\ufeff").replace("\r\n", "\n")
+    document.text = _text_of(content)
     document.data = _Builder(yaml, document).build(root, ()) if root else None
     return document
 
 
-def _syntax_problem(error: MarkedYAMLError, source: str) -> str:
+def _text_of(content: bytes) -> str:
+    return content.decode(str(Reader(content).encoding)).lstrip("\ufeff").replace("\r\n", "\n")
+
+
+def _syntax_problem(error: MarkedYAMLError, source: str, text: str) -> str:
     mark = error.problem_mark or error.context_mark
     cure = "check the indentation, colons, brackets and quotes there"
-    if "\\t" in str(error.problem):
+    pasted = [n for n, line in enumerate(text.split("\n"), 1) if re.search(r"(^ *|:)[\xa0\u2000-\u200b\u3000]", line)]
+    if pasted:
+        cure = f"line {pasted[0]} has a space that is not an ordinary one, as pasted text often does; retype it"
+    elif "`" in str(error.problem):
+        cure = "remove Markdown's backticks"
+    elif "\\t" in str(error.problem):
         cure = "indent with spaces, not tabs"
     elif "escape" in str(error.problem):
         cure = "put text with backslashes in single quotes"

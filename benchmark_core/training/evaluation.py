@@ -23,7 +23,7 @@ from .settings import Settings
 MOST_LANES = 100
 """For each run. More episodes than this are played in waves."""
 
-Watcher = Callable[[Lanes, np.ndarray], None]
+Onlooker = Callable[[Lanes, np.ndarray], None]
 """Called after the reset and after each step, with the lanes that took part."""
 
 
@@ -52,6 +52,8 @@ class Evaluator:
         logs: Path | None = None,
     ):
         self._logs = logs
+        self.steps = 0
+        """Taken so far, as a sign of life."""
         self._settings = settings
         self._environment = environment
         self._normalizer = normalizer
@@ -76,7 +78,7 @@ class Evaluator:
         if "_lanes" in vars(self):
             self._lanes.close()
 
-    def score(self, algorithm: BaseAlgorithm, watch: Watcher | None = None) -> list[Score]:
+    def score(self, algorithm: BaseAlgorithm, watch: Onlooker | None = None) -> list[Score]:
         """A score for each run in the stack."""
         episodes = self._settings.evaluation.episodes
         with self._borrow_lanes() as lanes, isolated(self._seeds[0], "evaluation", algorithm, self._environment):
@@ -87,7 +89,7 @@ class Evaluator:
         won = self._settings.won(returns, reported == 1)
         return [Score(*row, has_wins) for row in zip(returns, won, capped, strict=True)]
 
-    def _rollout(self, algorithm: BaseAlgorithm, lanes: Lanes, first: int, watch: Watcher | None) -> list[np.ndarray]:
+    def _rollout(self, algorithm: BaseAlgorithm, lanes: Lanes, first: int, watch: Onlooker | None) -> list[np.ndarray]:
         """Play one episode in each lane. Gives returns, wins (NaN if none is reported) and cuts, as (runs, width)."""
         evaluation, width = self._settings.evaluation, lanes.count // len(self._seeds)
         episodes = range(first, first + width)
@@ -104,6 +106,7 @@ class Evaluator:
             batch = Batch(self._normalizer.observations(observations), masks, starts, evaluation.deterministic, rngs)
             actions = _as_actions(algorithm.act(batch), lanes)
             step = lanes.step(active, take(actions, active))
+            self.steps += 1
             returns[active] += step.rewards
             if step.won is not None:
                 won[active] = step.won

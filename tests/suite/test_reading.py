@@ -86,6 +86,8 @@ def test_no_reaches_an_environment_as_false_not_as_text(lab):
         ("60000", "60.000", ":3: steps: 60.000 is ambiguous"),
         ("60000", "0.5", ":3: steps: expected a whole number"),
         ("  random", "\trandom", ":9: not valid YAML: found character '\\t' that cannot start any token; indent with"),
+        ("name: demo", "name:\xa0demo", "line 1 has a space that is not an ordinary one"),
+        ("name: demo", "```yaml\nname: demo", "remove Markdown's backticks"),
         ("{use: basic}", "{use: basic", "not valid YAML"),
         ("demo", "!!python/object/apply:os.getcwd []", ":1: name: tags such as"),
         ("demo", "*missing", ":1: not valid YAML: found undefined alias"),
