@@ -1,6 +1,7 @@
 """The official client, on a link of our own, leaving the agents' reports undecoded."""
 
 import atexit
+import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,7 +39,8 @@ class Client(UnityEnvironment):
         self._link = Link([*command, *params.args, *headless], folder, log_file, params.timeout)
         self.failure = self._link.process.failure
         try:  # with no file to launch, the client waits for a player to dial, as it does for the Editor
-            super().__init__(seed=seed % 2**31, side_channels=[engine, parameters, self.stats])
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # its use of distutils
+                super().__init__(seed=seed % 2**31, side_channels=[engine, parameters, self.stats])
         except BaseException:
             self._link.close()
             raise

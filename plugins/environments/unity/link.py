@@ -5,10 +5,13 @@ during the handshake.
 """
 
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any
 
 import grpc
@@ -29,12 +32,16 @@ class Link:
         self._timeout = timeout
         self._requests: SimpleQueue[Any] = SimpleQueue()
         self._replies: SimpleQueue[Any] = SimpleQueue()
-        self._threads = ThreadPoolExecutor(1)
-        self._server = grpc.server(self._threads, options=[*UNLIMITED, ("grpc.so_reuseport", 0)])
+        self._thread = _Daemon()
+        self._server = grpc.server(self._thread, options=[*UNLIMITED, ("grpc.so_reuseport", 0)])
         service.add_UnityToExternalProtoServicer_to_server(self, self._server)
         port = self._server.add_insecure_port("127.0.0.1:0")
-        self.process = Process([*command, "--mlagents-port", str(port)], folder, log_file)
         self._server.start()
+        try:
+            self.process = Process([*command, "--mlagents-port", str(port)], folder, log_file)
+        except BaseException:
+            self._stop_serving()
+            raise
 
     def Exchange(self, request: Any, context: object) -> Any:
         """The one call that a player makes. It runs on the server's thread."""
@@ -61,8 +68,11 @@ class Link:
             self.process.exit(patience=min(self._timeout, _FAREWELL))
         finally:
             self.process.close()
-            self._server.stop(None).wait()
-            self._threads.shutdown()
+            self._stop_serving()
+
+    def _stop_serving(self) -> None:
+        self._server.stop(None).wait()
+        self._thread.shutdown()
 
     def _send(self, inputs: Any) -> None:
         self._replies.put(Message(header={"status": OK}, unity_input=inputs))
@@ -78,3 +88,22 @@ class Link:
             if ending := self.process.exit():
                 raise self.process.failure(f"{ending} {when}")
         raise self.process.failure(silence)
+
+
+class _Daemon(Executor):
+    """One thread, which Python does not wait for at exit. It would wait for ever if a link were left open."""
+
+    def __init__(self) -> None:
+        self._calls: SimpleQueue[Any] = SimpleQueue()
+        Thread(target=self._work, daemon=True).start()
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
+        self._calls.put((future := Future[Any](), partial(function, *args, **kwargs)))
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._calls.put(None)
+
+    def _work(self) -> None:
+        for future, call in iter(self._calls.get, None):
+            future.set_result(call())
