@@ -20,7 +20,7 @@ def make_environment(registry: Registry, settings: Settings, render_mode: str | 
     environment = plugin(plugin.Params.model_validate(settings.environment_params), settings.observation, render_mode)
     if folder := settings.folder or next(iter(recall(_key(settings))), None):
         environment.folder = folder
-    elif plugin.external:  # results may come from anyone, so they never say which program to launch
+    elif plugin.external and settings.environment_params:  # results may come from anyone, and these name a program
         raise InputError(f"{plugin.name} launches only what you have trained on this machine; run the suite here")
     return environment
 
