@@ -44,6 +44,8 @@ algorithms:
       batch_size: 32
       buffer_size: 50k
       learning_starts: 1000
+      exploration_fraction: 0.2
+      exploration_final_eps: 0.05
   # Stepmark's PPO and SAC, with the settings that Unity gives its own for GridWorld, on the scene's nine agents.
   ppo:
     environments: [gridworld]

@@ -52,7 +52,7 @@ class Link:
         return reply
 
     def initialize(self, inputs: Any, poll: object = None) -> Any:
-        cure = "check that its agents' Behavior Type is Default, and raise timeout if it is slow to start"
+        cure = "check that its scene has an Agent, and that it has a display or no_graphics; or raise timeout"
         greeting = self._receive("before it connected", f"did not connect within {self._timeout:g} s; {cure}")
         self._send(inputs)
         self._receive("during the handshake", f"left the handshake unanswered for {self._timeout:g} s")
@@ -60,7 +60,8 @@ class Link:
 
     def exchange(self, inputs: Any, poll: object = None) -> Any:
         self._send(inputs)
-        return self._receive("in mid-game", f"sent nothing for {self._timeout:g} s; raise timeout if it is only slow")
+        cure = "check that its agents request decisions, with Behavior Type Default; or raise timeout"
+        return self._receive("in mid-game", f"sent nothing for {self._timeout:g} s; {cure}")
 
     def close(self) -> None:
         self._replies.put(Message(header={"status": CLOSING}))

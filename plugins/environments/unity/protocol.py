@@ -45,7 +45,7 @@ Observation = _rebuild("observation").ObservationProto
 BrainParameters = _rebuild("brain_parameters").BrainParametersProto
 service: Any = import_module(f"{_PACKAGE.__name__}.unity_to_external_pb2_grpc")
 
-STEP, RESET = _rebuild("command").STEP, _rebuild("command").RESET
+RESET = _rebuild("command").RESET
 OK, CLOSING = 200, 400
 """A message's status."""
 UNLIMITED = [("grpc.max_receive_message_length", -1), ("grpc.max_send_message_length", -1)]
