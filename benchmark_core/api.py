@@ -71,7 +71,7 @@ def run(
     loaded = load_suite(suite, overrides, plugins)
     with Display(quiet, bars=not debug) as display, closing(open_pool(jobs, cluster, debug, display)) as pool:
         with redirect_stdout(sys.stderr):
-            plan = make_plan(loaded, pool.hardware, device)
+            plan = make_plan(loaded, pool.hardware, device, pool.examiner)
         return Runner(results, pool, display, watch).run(plan, select(plan, only, shard), keep_stale)
 
 

@@ -59,7 +59,7 @@ GUARDS = {
         f"{SB3}adapter.py", "vars(actor.action_dist).update(training)", "", "untouched_by_evaluation and sb3-sac",
     ),
     "5: globals are seeded": (
-        JOB, 'seed_globals(job.seeds[0], "training")', "", "whatever_the_jobs",
+        JOB, 'seed_globals(job.seeds[0], "training", self._modules)', "", "whatever_the_jobs",
     ),
     "6: q-learning bootstraps": (
         "benchmark_plugins/algorithms/q_learning.py", "if not terminated:", "if not (terminated or truncated):",

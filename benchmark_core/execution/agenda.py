@@ -64,7 +64,7 @@ def review(plan: Plan, records: Records, keep_stale: bool) -> list[Item]:
     earlier = {stored.record.identity: stored.record for stored in records.latest.values() if not stored.record.error}
     items = []
     for pair in plan.pairs:
-        code = codebase.behind(pair.settings)
+        code = codebase.behind(pair.settings, pair.dependencies)
         shared: dict[str, Any] = {"settings": pair.settings, "code": code.parts, "fingerprint": fingerprint(code)}
         runs = []
         for seed, identity in plan.identities(pair).items():
@@ -108,8 +108,18 @@ def make_jobs(
             due = [run.record for run in item.runs[first : first + size] if run.due]
             if next(shards) == selection.shard and pair.labels in selection.pairs and due:
                 runs = tuple(run.model_copy(update={"device": device, "provenance": provenance}) for run in due)
-                plugins = plan.plugin_files, plan.plugin_classes
-                rounds[first].append(Job(runs, *plugins, pair.labels, pair.needs.memory, plan.timeout, watched))
+                job = Job(
+                    runs,
+                    plugin_files=plan.plugin_files,
+                    plugin_classes=plan.plugin_classes,
+                    labels=pair.labels,
+                    memory_per_run=pair.needs.memory,
+                    timeout=plan.timeout,
+                    watched=watched,
+                    dependencies=pair.dependencies,
+                    fault=pair.fault,
+                )
+                rounds[first].append(job)
     return [job for first in sorted(rounds) for job in rounds[first]]
 
 

@@ -17,7 +17,7 @@ from ..suite.plan import Plan
 from ..training.code import Codebase
 from ..training.job import Job
 from . import remote, worker
-from .pool import TICK, Pool
+from .pool import TICK, LocalPool, Pool
 from .progress import Display
 from .pulse import Flight, Pulse
 
@@ -29,6 +29,8 @@ class ClusterPool(Pool):
         except (OSError, ValueError) as error:
             cure = "give the address that `dask scheduler` prints, such as tcp://host:8786"
             raise InputError(f"--cluster {address}: no Dask scheduler answers there ({error}); {cure}") from None
+        self._examining = LocalPool(1, Hardware())
+        self.examiner = self._examining.examiner
         self.description = f"on the cluster at {address}"
         self._address, self._display = address, display
         self._sources: dict[str, bytes] = {}
@@ -58,8 +60,10 @@ class ClusterPool(Pool):
 
     def prepare(self, plan: Plan) -> None:
         """Gather the local plugin files, each with the modules beside it that the plan's code imports."""
+        self._examining.close()
         codebase = Codebase(plan.registry)
-        used = {file for pair in plan.pairs for file in codebase.behind(pair.settings).files} | set(plan.plugin_files)
+        codes = [codebase.behind(pair.settings, pair.dependencies) for pair in plan.pairs]
+        used = {file for code in codes for file in code.modules.values()} | set(plan.plugin_files)
         homes = list(dict.fromkeys(file.parent for file in plan.plugin_files))
         self._files = tuple(Path(str(homes.index(file.parent)), file.name) for file in plan.plugin_files)
         self._sources = {
@@ -98,6 +102,7 @@ class ClusterPool(Pool):
         return [flight for future in list(self._flights) if future.done() and (flight := self._land(future))]
 
     def close(self) -> None:
+        self._examining.close()
         self._client.close()  # the scheduler then cancels its jobs
 
     def _land(self, future: distributed.Future) -> Flight | None:

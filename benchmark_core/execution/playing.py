@@ -17,6 +17,7 @@ from ..hardware import Hardware
 from ..plugin.trust import recall
 from ..store.folder import ResultsFolder
 from ..store.records import Records, Stored
+from ..training.code import is_part_of
 from ..training.job import Job, Trainer, describe
 from ..training.record import POLICY
 from . import worker
@@ -86,13 +87,13 @@ def replay(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: P
     size, place = len(record.group_seeds), record.group_seeds.index(record.seed)
     job = Job((record,) * size, files)
     try:
-        registry, unchanged = worker.prepare(job)
+        registry, code = worker.prepare(job)
     except InputError as error:
         raise InputError(f"{record.run_id}: {error}. If a local file has the plugin, name it with --plugin") from None
     camera = _Camera(min(GIF_EPISODES, evaluation.episodes))
     try:
         with ExitStack() as resources:
-            trainer = Trainer(job)
+            trainer = Trainer(job, list(code.modules))
             trainer.open(registry, resources, render_mode="rgb_array" if gif else None)
             trainer.algorithm.load_stack([stored.folder / POLICY] * size)
             trainer.normalizer.load([stored.folder / POLICY] * size)
@@ -103,8 +104,9 @@ def replay(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: P
         raise InputError(f"{record.run_id}: cannot be replayed:\n{describe(error)}") from None
     if gif:
         camera.save(gif)
+    changed = not is_part_of(code.parts, record.code)
     won = score.won.tolist() if record.has_wins else None
-    return Replay(score.returns.tolist(), won, float(score.returns.mean()), record.final_return or 0.0, not unchanged)
+    return Replay(score.returns.tolist(), won, float(score.returns.mean()), record.final_return or 0.0, changed)
 
 
 class _Camera:

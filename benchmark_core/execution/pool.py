@@ -1,6 +1,5 @@
 """Where jobs run: the interface of a pool, and the pools on this machine."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -10,10 +9,12 @@ import loky
 import psutil
 
 from ..hardware import Hardware
+from ..suite.arenas import Examiner
 from ..suite.plan import Plan
 from ..training.job import Job
 from . import worker
-from .processes import new_executor, resident_memory
+from .examining import WorkerExaminer
+from .processes import cause_of_death, new_executor, resident_memory
 from .pulse import Flight
 from .supervision import Supervisor, log_ending, trim_log
 
@@ -27,6 +28,8 @@ class Pool(ABC):
     hardware: Hardware
     description: str
     """Such as "on 2 workers"."""
+    examiner: Examiner | None = None
+    """Where environments are made while a suite is planned, if not in this process."""
 
     def prepare(self, plan: Plan) -> None:  # noqa: B027
         """The jobs that follow are of this plan."""
@@ -62,6 +65,7 @@ class LocalPool(Pool):
         self.description = f"on up to {self._size} workers" if self._size > 1 else "on 1 worker"
         self._slots: dict[Future, _Slot] = {}
         self._idle: list[loky.ProcessPoolExecutor] = []
+        self.examiner = WorkerExaminer(self._idle)
         self._memory = min(psutil.virtual_memory().available, hardware.memory)
 
     def place(self, job: Job) -> Job | None:
@@ -103,7 +107,8 @@ class LocalPool(Pool):
     def close(self) -> None:
         for executor in self._idle + [slot.executor for slot in self._slots.values()]:
             executor.shutdown(kill_workers=True)
-        self._idle, self._slots = [], {}
+        self._idle.clear()
+        self._slots.clear()
 
     def refused(self, flight: Flight, error: worker.OtherCode) -> None:
         worker.fail(flight.job, flight.folder, f"{error}\nThe plugin changed while the suite was running; run it again")
@@ -113,10 +118,7 @@ class LocalPool(Pool):
         try:
             future.result()
         except loky.BrokenProcessPool as error:
-            code = re.search(r"exit codes of the workers are \{(.+?)\}", str(error))
-            cause = f" with {code[1]}" if code else ""
-            hint = "; it may have run out of memory" if "SIGKILL" in cause else ""
-            return self._abort(future, f"The worker process died{cause}{hint}")
+            return self._abort(future, cause_of_death(error))
         except worker.OtherCode as error:
             self.refused(slot.flight, error)
         trim_log(slot.flight)

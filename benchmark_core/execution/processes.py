@@ -3,6 +3,7 @@
 import ctypes
 import faulthandler
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -28,6 +29,12 @@ _ENVIRONMENT = {
 def new_executor() -> loky.ProcessPoolExecutor:
     """One worker. Each has an executor to itself: in a shared one, a single segfault would fail every job."""
     return loky.ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(),), env=_ENVIRONMENT)
+
+
+def cause_of_death(error: loky.BrokenProcessPool) -> str:
+    code = re.search(r"exit codes of the workers are \{(.+?)\}", str(error))
+    cause = f" with {code[1]}" if code else ""
+    return f"The worker process died{cause}" + ", perhaps for lack of memory" * ("SIGKILL" in cause)
 
 
 def resident_memory(executor: loky.ProcessPoolExecutor) -> int:

@@ -14,6 +14,7 @@ from ..store.folder import ResultsFolder
 from ..store.loading import update_database
 from ..store.records import Records, save_plan
 from ..suite.plan import Plan
+from ..training.making import remember_folder
 from ..training.record import Record
 from .agenda import Item, Selection, as_stored, make_jobs, review
 from .claims import Desk
@@ -92,6 +93,8 @@ class Runner:
             due = [run_id for job in jobs for run_id in job.run_ids]
             save_plan(results, as_stored(plan, items), desk.folder)
             remember({run.record.fingerprint for item in items for run in item.runs}, plan.plugin_files)
+            for pair in plan.pairs:
+                remember_folder(plan.registry, pair.settings)
             done = sum(not run.due for item in items for run in item.runs)
             where = f" {self._pool.description}" if jobs else ""
             display.note(f"{plan.suite}: {_runs(plan.n_runs)}, {done:,} already done, {len(due):,} to train{where}")

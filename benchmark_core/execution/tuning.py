@@ -25,6 +25,7 @@ from ..suite.model import MOST_RUNS
 from ..suite.plan import Pair, Plan
 from ..suite.planning import make_plan
 from ..suite.searches import search_spaces, tuned_path, write_tuned
+from ..suite.storing import as_stored
 from ..training.record import read_tables
 from .agenda import select
 from .progress import Display
@@ -81,7 +82,7 @@ def tune(
     seeds = tuple(islice((seed for seed in count(FIRST_SEED) if seed not in loaded.keys.seeds), effort.seeds))
     with Display(quiet, bars=not debug) as display, closing(open_pool(jobs, cluster, debug, display)) as pool:
         with redirect_stdout(sys.stderr):
-            plan = make_plan(loaded, pool.hardware, device)
+            plan = make_plan(loaded, pool.hardware, device, pool.examiner)
         studies = [_Study(plan, pair, space, effort.steps) for pair, space in search_spaces(loaded, plan)]
         runner = Runner(results, pool, display)
         for first in range(0, trials, ROUND):
@@ -154,7 +155,7 @@ class _Study:
             else self.pair.needs
         )
         changes = {
-            "params": params.model_dump(mode="json", by_alias=True, round_trip=True),
+            "params": as_stored(params),
             "budget": self.steps,
             "copies": needs.copies if issubclass(self._plugin, VectorAlgorithm) else 1,
             "evaluation": base.evaluation.model_copy(update={"every": max(self.steps // 5, 1)}),

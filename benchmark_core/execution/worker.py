@@ -8,8 +8,9 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from ..plugin.fingerprint import Code
 from ..plugin.registry import Registry
-from ..training.code import Codebase, same_files
+from ..training.code import Codebase, is_part_of
 from ..training.job import Job, Trainer, describe
 from ..training.record import LOG
 from .processes import THREADS
@@ -28,13 +29,16 @@ def work(job: Job, folder: Path) -> None:
 
 
 def train(job: Job, folder: Path) -> None:
+    if job.fault:
+        fail(job, folder, job.fault)
+        return
     try:
-        registry, unchanged = prepare(job)
+        registry, code = prepare(job)
     except Exception as error:
         raise OtherCode(describe(error)) from None
-    if not unchanged:
+    if not is_part_of(code.parts, job.runs[0].code):
         raise OtherCode("its plugins' code is not what the suite was planned with")
-    trainer = Trainer(replace(job, runs=tuple(map(complete, job.runs))))
+    trainer = Trainer(replace(job, runs=tuple(map(complete, job.runs))), list(code.modules))
     with beating(trainer, folder):
         trainer.train(registry, folder)
 
@@ -46,16 +50,16 @@ def fail(job: Job, folder: Path, error: str) -> None:
     trainer.write(folder)
 
 
-def prepare(job: Job) -> tuple[Registry, bool]:
-    """Load a job's plugins and libraries. Also says whether their code is what the job was planned with."""
+def prepare(job: Job) -> tuple[Registry, Code]:
+    """Load a job's plugins and libraries."""
     registry = Registry(job.plugin_files, job.plugin_classes)  # anew, so that a local plugin's globals start afresh
-    code = Codebase(registry).behind(job.settings)
-    load_libraries(code.libraries, job.device)
-    return registry, same_files(code.parts, job.runs[0].code)
+    code = Codebase(registry).behind(job.settings, job.dependencies)
+    load_libraries(code.libraries | code.modules.keys(), job.device)
+    return registry, code
 
 
 def load_libraries(libraries: set[str], device: str) -> None:
-    for library in sorted(libraries):  # now, since torch's generator can only be seeded once it is imported
+    for library in sorted(libraries):  # now, since a generator can only be seeded once its module is imported
         with suppress(Exception):
             import_module(library)
     if device != "cpu":

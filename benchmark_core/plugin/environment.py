@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import gymnasium as gym
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from .lanes import EnvLanes, Lanes
 from .params import Params
@@ -14,6 +14,8 @@ from .params import Params
 
 class Reference(Params):
     """The returns that a normalised score maps to 0 and 1."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
 
     low: float = Field(description="The return that scores 0, usually a random policy's.")
     high: float = Field(description="The return that scores 1, usually the optimum or an expert's.")

@@ -19,6 +19,8 @@ from typing import Any
 
 from .live_code import LiveCode, is_live
 
+Dependency = str | Path | dict[str, Any]
+"""A module's name, a file or folder, or plain values."""
 IN_MEMORY = " (in memory)"
 _GENERAL = {"numpy", "scipy", "torch", "gymnasium", "pydantic", "typing_extensions"}
 """Libraries that plugins are written with, rather than wrap. Upgrading one retrains nothing."""
@@ -36,13 +38,16 @@ class Code:
     """A hash for each source file and a version for each library, under names that hold no path of this machine."""
     libraries: set[str] = field(default_factory=set)
     """Every installed library that it imports."""
-    files: set[Path] = field(default_factory=set)
+    modules: dict[str, Path] = field(default_factory=dict)
+    """Its own source files, by their modules' names."""
 
 
-def code_of(plugin: type | None, dependencies: Iterable[str | Path] = (), siblings: Iterable[type] = ()) -> Code:
+def code_of(plugin: type | None, dependencies: Iterable[Dependency] = (), siblings: Iterable[type] = ()) -> Code:
     """`siblings` are other plugins: editing one that merely shares a file with this plugin changes nothing."""
     walk = _Walk()
     ancestors = plugin.__mro__ if plugin else ()
+    if plugin:  # one file may hold several versions of a plugin, and its hook, which does not count, picks one
+        walk.code.parts["its class"] = digest(plugin.__qualname__)
     if plugin and is_live(plugin):
         live = LiveCode(plugin)
         walk.code.parts[f"{plugin.__name__}{IN_MEMORY}"] = digest(live.description)
@@ -55,11 +60,25 @@ def code_of(plugin: type | None, dependencies: Iterable[str | Path] = (), siblin
         }
         walk.visit_plugin_module(cls.__module__, frozenset(unrelated))
     for dependency in dependencies:
-        if isinstance(dependency, Path):
-            walk.code.parts[dependency.name] = _digest_files(dependency)
-        else:
+        if isinstance(dependency, str):
             walk.visit_import(dependency, declared=True)
+        elif isinstance(dependency, Path):
+            walk.add(dependency.name, _digest_files(dependency))
+        else:
+            walk.add("its registered arguments", digest(dependency))
     return walk.code
+
+
+def check_dependencies(dependencies: Iterable[str | Path]) -> None:
+    """One that leads nowhere would let runs go stale unnoticed."""
+    for each in dependencies:
+        if not (each.exists() if isinstance(each, Path) else locate(each.partition(".")[0])):
+            raise ValueError(f"its dependency {each!r} does not exist; give a module as text, and a file as a Path")
+
+
+def imports_of(file: Path) -> set[str]:
+    """The top-level modules that a file imports, anywhere in it."""
+    return {source.partition(".")[0] for source, _ in _read(file.read_bytes(), frozenset())[1]} - {""}
 
 
 def _is_foreign(package: str) -> bool:
@@ -71,6 +90,10 @@ class _Walk:
         self.code = Code()
         self._own: set[str] = set()
 
+    def add(self, name: str, part: str) -> None:
+        while self.code.parts.setdefault(name, part) != part:  # files in different folders may share a name
+            name += "'"
+
     def visit_plugin_module(self, name: str, unrelated: frozenset[str]) -> None:
         self._own.add(name.partition(".")[0])
         if file := getattr(sys.modules[name], "__file__", None):
@@ -79,7 +102,7 @@ class _Walk:
     def visit_import(self, name: str, declared: bool = False) -> bool:
         """Returns whether the name is a module."""
         package, *rest = name.split(".")
-        if not _is_foreign(package) or not (roots := _locate(package)):
+        if not _is_foreign(package) or not (roots := locate(package)):
             return False
         if package not in self._own and {"site-packages", "dist-packages"} & set(roots[0].parts):
             self.code.libraries.add(package)
@@ -91,16 +114,18 @@ class _Walk:
             for file in (path, path / "__init__.py", path.with_name(f"{path.name}.py")):
                 if file.suffix == ".py" and file.is_file():
                     self._visit_file(file, name, frozenset())
+                    if rest:  # importing a module runs its package's __init__.py
+                        self.visit_import(name.rpartition(".")[0])
                     return True
         return False
 
     def _visit_file(self, file: Path, module: str, unrelated: frozenset[str]) -> None:
-        if file in self.code.files:
+        if module in self.code.modules:
             return
-        self.code.files.add(file)
+        self.code.modules[module] = file
         syntax, imports = _read(file.read_bytes(), unrelated)
         depth = module.count(".") + (2 if file.name == "__init__.py" else 1)
-        self.code.parts["/".join(file.parts[-depth:])] = syntax
+        self.add("/".join(file.parts[-depth:]), syntax)
         package = module if file.name == "__init__.py" else module.rpartition(".")[0]
         for source, member in imports:
             if source.startswith(".") and not package:
@@ -147,12 +172,13 @@ def _imports(tree: ast.AST) -> Iterator[tuple[str, str | None]]:
             yield from (("." * node.level + (node.module or ""), alias.name) for alias in node.names)
 
 
-def _locate(package: str) -> list[Path]:
+def locate(package: str) -> list[Path]:
     """The folders of a top-level package, or the file of a top-level module, found without importing it."""
     try:
         spec = find_spec(package)
-    except (ImportError, ValueError):
-        return []
+    except (ImportError, ValueError):  # a local plugin file is a module without a spec
+        file = getattr(sys.modules.get(package), "__file__", None)
+        return [Path(file)] if file else []
     places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     return [Path(place) for place in places if place]
 

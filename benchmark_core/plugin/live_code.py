@@ -3,10 +3,17 @@
 import dis
 import inspect
 from collections.abc import Iterator
-from types import CodeType, FunctionType
+from enum import Enum
+from functools import partial
+from numbers import Number
+from pathlib import PurePath
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
+
+_PLAIN = (str, Number, list, tuple, dict, set, PurePath, Enum)
+_HOLDERS = {partial: ("func", "args", "keywords"), MethodType: ("__func__", "__self__")}
 
 
 def is_live(value: Any) -> bool:
@@ -24,7 +31,7 @@ class LiveCode:
         self.description = self._describe(cls)
 
     def _describe(self, value: Any) -> Any:
-        if isinstance(value, str | bytes | int | float | complex | np.generic | None):
+        if isinstance(value, str | bytes | Number | np.generic | PurePath | Enum | range | None):
             return repr(value)
         if isinstance(value, np.ndarray):
             return value.tobytes().hex() if value.dtype != object else value.shape
@@ -42,8 +49,15 @@ class LiveCode:
             return list(self._instructions(value))
         if inspect.isclass(value) or isinstance(value, FunctionType):
             return self._definition(value)
-        state = getattr(value, "__dict__", None) if self._own(type(value)) else None
-        return [self._describe(type(value)), self._describe(state)]
+        return self._instance(value)
+
+    def _instance(self, value: Any) -> Any:
+        """Of a library's object, such as parsed arguments, only the plain attributes: the rest may be vast."""
+        state = getattr(value, "__dict__", {}) if self._first_sight(value) else {}
+        if not self._own(type(value)):
+            state = {key: part for key, part in state.items() if isinstance(part, _PLAIN) and key[0] != "_"}
+        held = [getattr(value, name, None) for name in _HOLDERS.get(type(value), ("__wrapped__",))]
+        return self._describe([type(value), state, held])
 
     def _own(self, value: Any) -> bool:
         return value.__module__ == self._home and is_live(value)
@@ -55,6 +69,8 @@ class LiveCode:
         return False
 
     def _definition(self, value: Any) -> Any:
+        if hasattr(value, "__wrapped__"):  # a decorator from a library
+            return self._describe(value.__wrapped__)
         if not self._own(value):
             self.imports.add(str(value.__module__))
             return value.__qualname__

@@ -1,10 +1,11 @@
 """The base class of every plugin's parameters, and the value types that they share."""
 
+import math
 import re
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_serializer, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_serializer, model_validator
 
 _COUNT = re.compile(r"(?P<number>-?\d+(\.\d+)?(e\+?\d\d?)?)(?P<unit>[km]?)")
 _UNITS = {"": 1, "k": 1_000, "m": 1_000_000}
@@ -17,9 +18,20 @@ class Params(BaseModel):
         extra="forbid",
         frozen=True,
         validate_default=True,
-        allow_inf_nan=False,
+        ser_json_inf_nan="constants",
         defer_build=True,  # most commands use few of the installed plugins
     )
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _is_no_accident(cls, given: Any, validate: Any) -> Any:
+        """Pydantic would take `false` for the number 0."""
+        value = validate(given)
+        if isinstance(given, bool) and isinstance(value, int | float) and not isinstance(value, bool):
+            raise ValueError("expected a number, not true or false")
+        if isinstance(value, float) and math.isnan(value):
+            raise ValueError("expected a number, not NaN")
+        return value
 
 
 class Grouped(float):
@@ -52,6 +64,8 @@ Count = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_read_count, json
 
 class Schedule(Params):
     """A constant, written as a number, or a straight line over the budget, written `{start: 1e-3, end: 0}`."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
 
     start: float = Field(ge=0, description="The value at step 0.")
     end: float = Field(ge=0, description="The value at the budget.")
@@ -88,6 +102,8 @@ class Schedule(Params):
 
 class Range(Params):
     """The values that tuning may try for a number. Two whole numbers give whole numbers."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
 
     low: int | float
     high: int | float

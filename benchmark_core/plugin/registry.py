@@ -1,8 +1,6 @@
 """Finding plugins. One that is broken is noted, and spoils nothing else."""
 
-import hashlib
 import inspect
-import sys
 import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,12 +8,15 @@ from functools import cache, cached_property
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
 from ..errors import InputError, suggest
 from . import hookspecs
+
+if TYPE_CHECKING:
+    from .local import Importer
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,14 @@ class Registry:
 
     def add_file(self, file: Path) -> str | None:
         """Load a local plugin file, and return its error if it has one."""
-        self._add(str(file), lambda: _import_file(file))
+        self._add(str(file), lambda: self._importer.load(file))
         return self.broken.get(str(file))
+
+    @cached_property
+    def _importer(self) -> "Importer":
+        from .local import Importer
+
+        return Importer()
 
     @cached_property
     def algorithms(self) -> Catalogue:
@@ -122,18 +129,6 @@ def _installed() -> list[tuple[str, EntryPoint]]:
     return [(f"{point.dist.name if point.dist else point.name} ({point.value})", point) for point in points]
 
 
-def _import_file(file: Path) -> ModuleType:
-    """Run the file as it is now: neither an earlier import nor cached bytecode may hide an edit."""
-    file = file.resolve()
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))  # for its helper modules; last, so that it shadows no library
-    module = ModuleType(f"stepmark_local_{hashlib.sha256(bytes(file)).hexdigest()[:8]}")
-    module.__file__ = str(file)
-    sys.modules[module.__name__] = module
-    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
-    return module
-
-
 def _offering(classes: list[type]) -> ModuleType:
     """The plugin that would register these classes."""
     from .environment import Environment
@@ -162,7 +157,19 @@ def class_name(cls: Any, base: type) -> str:
         raise TypeError(f"{plugin.__name__} must define {' and '.join(sorted(vars(plugin)['__abstractmethods__']))}")
     if not (inspect.isclass(plugin.Params) and issubclass(plugin.Params, Params)):
         raise TypeError(f"{plugin.__name__}.Params must be a subclass of benchmark_core.Params")
+    if hasattr(base, "learn"):
+        _check_declarations(plugin)
     return str(plugin.name)
+
+
+def _check_declarations(algorithm: Any) -> None:
+    from .params import Range
+
+    if not isinstance(algorithm.dependencies, list | tuple):
+        raise TypeError(f"{algorithm.__name__}.dependencies must be a list of module names")
+    for name, search in algorithm.search.items():
+        if not (search and isinstance(search, Range | list | tuple)):
+            raise TypeError(f"{algorithm.__name__}.search[{name!r}] must be a Range or a list of choices")
 
 
 def _explain(error: BaseException) -> str:

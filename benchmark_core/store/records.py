@@ -1,6 +1,7 @@
 """Reading the records and plans in a results folder."""
 
 import json
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -63,12 +64,12 @@ def read_record(folder: Path) -> Stored:
 
 
 def read_plans(results: ResultsFolder, names: Iterable[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """A damaged plan is passed over: running its suite again writes a new one."""
     for name in names:
         try:
             yield name, _read_json(results.plans / f"{name}.json")
         except _DAMAGE:
-            continue
+            cure = "run its suite again, and delete the file"
+            warnings.warn(f"{results.plans / name}.json is damaged, so an older plan may show; {cure}", stacklevel=1)
 
 
 def save_plan(results: ResultsFolder, plan: dict[str, Any], staging: Path) -> None:

@@ -92,7 +92,7 @@ WHERE is_current;
 CREATE VIEW trials AS
 SELECT
     run_id, suite, algorithm, environment, trial, seed, coalesce(status, 'pending') AS status, budget, steps,
-    final_return, train_seconds, params, error
+    final_return, train_seconds, params, error, planned_at
 FROM stored_data.labelled_runs
 WHERE is_tuning
 ORDER BY suite, algorithm, environment, trial, seed, plan;

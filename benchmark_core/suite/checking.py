@@ -63,7 +63,7 @@ def _path_in(data: Any, error: Any) -> KeyPath:
         if (isinstance(data, dict) and key in data) or (isinstance(data, list) and key in range(len(data))):
             path.append(key)
             data = data[key]
-        elif error["type"] == "missing" and i == len(error["loc"]) - 1:
+        elif not i or (error["type"] == "missing" and i == len(error["loc"]) - 1):  # left out, or a default
             path.append(key)
     return tuple(path)
 

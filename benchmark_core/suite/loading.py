@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,12 @@ class LoadedSuite:
     classes: tuple[type, ...]
     """Plugins that were handed over in Python."""
 
+    @cached_property
+    def folder(self) -> Path:
+        """Where its users keep their files: beside it, or for a built-in, in the working directory."""
+        built_in = self.file in (Path(offer.value) for offer in Registry().suites.offers)
+        return Path() if built_in else self.file.parent
+
 
 def find_suite(source: str | Path) -> Path:
     path = Path(source).expanduser()
@@ -53,6 +60,7 @@ def load_suite(
     source: SuiteSource, overrides: Mapping[str, Any] | None = None, plugins: Sequence[type] = ()
 ) -> LoadedSuite:
     classes = list(plugins)
+    overrides = json.loads(_as_text(overrides or {}, classes))
     if isinstance(source, Mapping):
         file, content = Path("suite"), _as_text(source, classes).encode()
     else:
@@ -72,7 +80,7 @@ def load_suite(
     faulty: set[tuple[str, str]] = set()
 
     def entries(section: str, model: type[Model]) -> dict[str, Model]:
-        if not data.get(section) and not any(f"did you mean {section}?" in text for text in document.problems):
+        if not data.get(section) and not document.mentions(f"did you mean {section}?"):
             document.complain((section,), f"there are none; {_EXAMPLE}")
         checked = {}
         for label, entry in getattr(keys, section).items():

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
 from ..plugin.environment import Reference
 from ..plugin.params import Count, Params, Search
@@ -74,6 +74,8 @@ Wrappers = Annotated[
 
 
 class Section(Params):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     @model_validator(mode="before")
     @classmethod
     def _blank_means_default(cls, data: object) -> object:

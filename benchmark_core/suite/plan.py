@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import InputError, suggest
 from ..plugin.algorithm import Needs, Task
 from ..plugin.environment import Reference
-from ..plugin.fingerprint import digest
+from ..plugin.fingerprint import Dependency, digest
 from ..plugin.registry import Registry
 from ..training.settings import Settings
 
@@ -30,6 +30,10 @@ class Pair:
     """None if the environment could not be made."""
     tuning: str
     """Where the parameters came from, in words."""
+    dependencies: tuple[Dependency, ...]
+    """What making the environment showed it to depend on."""
+    fault: str | None
+    """What a plugin raised while the pair was planned. Its runs fail with it."""
     trial: int | None = None
 
     @property

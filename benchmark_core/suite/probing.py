@@ -1,19 +1,24 @@
 """Making an environment once, before anything trains, to learn its spaces and catch what cannot work."""
 
+import json
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from typing import Any
 
 import gymnasium as gym
 
 from ..errors import InputError
 from ..plugin.environment import Environment
+from ..plugin.fingerprint import Dependency
 from ..plugin.lanes import EnvLanes
 from ..training.making import wrap, wrapper_class
 from ..training.settings import Wrapper
 from .model import EnvironmentEntry
 
 DEFAULT_CAP = 30_000
+_ENGINES = {"gymnasium.envs.mujoco": "mujoco", "gymnasium.envs.box2d": "Box2D"}
+_FOR_LEARNERS = {"ClipReward", "ClipRewardEnv", "EpisodicLifeEnv", "NormalizeObservation", "NormalizeReward"}
 _MOVE = "so recorded returns would not be raw; move it to train_wrappers"
 
 
@@ -23,6 +28,7 @@ class Probe:
     action_space: gym.Space
     masked: bool
     max_episode_steps: int
+    dependencies: tuple[Dependency, ...]
 
 
 class Refused(Exception):
@@ -41,6 +47,8 @@ def probe(environment: Environment, entry: EnvironmentEntry) -> Probe:
     if not isinstance(env, gym.Env):
         raise TypeError(f"{type(environment).__name__}.make must return a gymnasium.Env, not {type(env).__name__}")
     with closing(env):
+        _check_own_wrappers(env)
+        dependencies = _made_from(env)
         env = _wrapped(env, "wrappers", entry.wrappers)
         trained = _wrapped(env, "train_wrappers", entry.train_wrappers)
         if (trained.observation_space, trained.action_space) != (env.observation_space, env.action_space):
@@ -51,9 +59,29 @@ def probe(environment: Environment, entry: EnvironmentEntry) -> Probe:
         if masked := env.has_wrapper_attr("action_masks"):
             env.reset(seed=None if environment.external else 0)  # a seed would take another launch
             masked = EnvLanes([env]).action_masks() is not None
-        return Probe(
-            env.observation_space, env.action_space, masked, limit or environment.max_episode_steps or DEFAULT_CAP
-        )
+        cap = limit or environment.max_episode_steps or DEFAULT_CAP
+        return Probe(env.observation_space, env.action_space, masked, cap, dependencies)
+
+
+def _made_from(env: gym.Env) -> tuple[Dependency, ...]:
+    """What no import statement shows: the code behind a registered id, and the arguments it was registered with."""
+    module, spec = type(env.unwrapped).__module__, env.unwrapped.spec
+    engines = [engine for prefix, engine in _ENGINES.items() if module.startswith(prefix)]
+    registered = json.loads(json.dumps(spec.kwargs, default=_stand_in, skipkeys=True)) if spec else None
+    return (module, *engines, *([registered] if registered else []))
+
+
+def _stand_in(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else getattr(value, "__name__", type(value).__name__)
+
+
+def _check_own_wrappers(env: gym.Env) -> None:
+    """A plugin may shape its game's rewards, but not with the wrappers that are meant for a learner."""
+    while isinstance(env, gym.Wrapper):
+        if names := {cls.__name__ for cls in type(env).__mro__} & _FOR_LEARNERS:
+            cure = "remove it from make, and use the suite's normalize or train_wrappers"
+            raise Refused((), f"its plugin wraps the game in {min(names)}, which would falsify the scores; {cure}")
+        env = env.env
 
 
 def _wrapped(env: gym.Env, key: str, wrappers: Sequence[Wrapper]) -> gym.Env:

@@ -47,6 +47,10 @@ class Document:
         parts = [f"{self.source}:{place}" if isinstance(place, int) else place, ".".join(map(str, path)), message]
         self._problems[": ".join(filter(None, parts))] = place if isinstance(place, int) else 0
 
+    def mentions(self, words: str) -> bool:
+        """For leaving out a problem that only follows from another."""
+        return any(words in problem.removeprefix(self.source) for problem in self._problems)
+
     def raise_problems(self) -> None:
         if self._problems:
             raise InputError(*self.problems)
@@ -110,20 +114,23 @@ class _Builder:
             self._complain(node, path, f"tags such as {node.tag} are not supported; write the plain value")
             return None
         if isinstance(node, MappingNode):
-            return {
-                key: self._child(key, place, value, path) for key, (place, value) in self._items(node, path).items()
-            }
+            items = self._items(node, path).values()
+            return {(name := self._key(key, path)): self._child(name, key, value, path) for key, value in items}
         if isinstance(node, SequenceNode):
             self._check_commas(node, path)
             return [self._child(i, item, item, path) for i, item in enumerate(node.value)]
         return self._scalar(node, path)
+
+    def _key(self, key: Node, path: KeyPath) -> Any:
+        """A label stays as typed, so it may be 1 or no. Within a parameter's value, a number is a number."""
+        return self._scalar(key, path) if len(path) > 3 and str(key.tag) == f"{_TAG}int" else key.value
 
     def _child(self, key: str | int, place: Node, value: Node, path: KeyPath) -> Any:
         self._document.places[*path, key] = place.start_mark.line + 1
         return self.build(value, (*path, key))
 
     def _items(self, node: MappingNode, path: KeyPath, merges: int = 0) -> dict[str, tuple[Node, Node]]:
-        """The key and value nodes of a mapping, with `<<` merged in. Keys stay as typed, so a label may be 1 or no."""
+        """The key and value nodes of a mapping, with `<<` merged in."""
         own: dict[str, tuple[Node, Node]] = {}
         merged: dict[str, tuple[Node, Node]] = {}
         for before, (key, value) in zip([None, *(value for _, value in node.value)], node.value, strict=False):

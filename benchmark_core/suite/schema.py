@@ -15,7 +15,9 @@ def schema() -> dict[str, Any]:
         "algorithms": (AlgorithmEntry, registry.algorithms),
     }
     plugins = [offer.value for _, catalogue in sections.values() for offer in catalogue.offers]
-    models: dict[Any, None] = dict.fromkeys([Suite, EnvironmentEntry, AlgorithmEntry, *(plugin.Params for plugin in plugins)])
+    models: dict[Any, None] = dict.fromkeys(
+        [Suite, EnvironmentEntry, AlgorithmEntry, *(plugin.Params for plugin in plugins)]
+    )
     found, shared = models_json_schema([(model, "validation") for model in models])
     refs = {model: ref for (model, _), ref in found.items()}
     suite = shared["$defs"].pop("Suite")

@@ -13,8 +13,8 @@ from ruamel.yaml import YAML
 
 from ..errors import InputError, suggest
 from ..plugin.params import Range, Search
-from ..plugin.registry import Registry
 from .loading import LoadedSuite
+from .model import PerEnvironment
 from .plan import Pair, Plan
 
 
@@ -62,9 +62,8 @@ def _checked(model: Any, params: dict[str, Any], name: str, search: Search) -> t
 
 
 def tuned_path(suite: LoadedSuite, output: str | Path | None) -> Path:
-    """Beside the suite, so that its relative paths still hold; for a built-in, in the working directory."""
-    built_in = suite.file in (Path(offer.value) for offer in Registry().suites.offers)
-    path = Path(output or (Path() if built_in else suite.file.parent) / f"{suite.file.stem}-tuned.yaml")
+    """By default beside the suite, so that its relative paths still hold."""
+    path = Path(output or suite.folder / f"{suite.file.stem}-tuned.yaml")
     if path.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(
             f"{path}: cannot write the tuned suite there; name a file in a folder that exists with --output"
@@ -74,8 +73,8 @@ def tuned_path(suite: LoadedSuite, output: str | Path | None) -> Path:
 
 def write_tuned(suite: LoadedSuite, winners: Mapping[tuple[str, str], tuple[dict, dict]], path: Path) -> Path:
     """Write the suite with each pair's winning parameters. A file that says something else is never overwritten."""
-    data = {"name": None} | json.loads(json.dumps(suite.document.data))
-    data["name"] = f"{suite.keys.name or suite.file.stem}-tuned"
+    data = json.loads(json.dumps(suite.document.data))
+    data.pop("name", None)  # it goes by its file's, so a later tuning never hides this one's results
     if suite.keys.plugins:
         data["plugins"] = [_seen_from(path.parent, suite.file.parent / file) for file in suite.keys.plugins]
     for (algorithm, environment), (params, effort) in winners.items():
@@ -83,12 +82,17 @@ def write_tuned(suite: LoadedSuite, winners: Mapping[tuple[str, str], tuple[dict
         for key in (algorithm, "per_environment", environment):
             section[key] = section.get(key) or {}
             section = section[key]
+        if earlier := (suite.algorithms[algorithm].per_environment.get(environment) or PerEnvironment()).tuned:
+            # Its winner was this tuning's start, so its effort counts too.
+            seeds = sorted({*earlier.seeds, *effort["seeds"]})
+            steps = max(earlier.steps, effort["steps"])
+            effort = {"trials": earlier.trials + effort["trials"], "steps": steps, "seeds": seeds}
         section |= {"params": (section.get("params") or {}) | params, "tuned": effort}
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     yaml.width = 120
     yaml.dump(data, text)
-    content = f"# {data['name']}: the best settings that `stepmark tune` found.\n{text.getvalue()}".encode()
+    content = f"# {suite.name}, with the best settings that `stepmark tune` found.\n{text.getvalue()}".encode()
     free = next(file for file in _names(path) if not file.exists() or file.read_bytes() == content)
     free.write_bytes(content)
     return free

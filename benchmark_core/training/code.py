@@ -1,8 +1,9 @@
 """The code behind a run: its algorithm's, its environment's and its wrappers'."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
-from ..plugin.fingerprint import IN_MEMORY, Code, code_of, digest
+from ..plugin.fingerprint import IN_MEMORY, Code, Dependency, code_of, digest
 from ..plugin.registry import Registry
 from .making import make_environment, wrapper_class
 from .settings import Settings
@@ -16,11 +17,12 @@ class Codebase:
         self._plugins = [offer.value for offer in registry.algorithms.offers + registry.environments.offers]
         self._known: dict[str, Code] = {}
 
-    def behind(self, settings: Settings) -> Code:
-        algorithm, environment = self._algorithm(settings), self._environment(settings)
+    def behind(self, settings: Settings, found: Sequence[Dependency] = ()) -> Code:
+        """`found` is what making the environment showed it to depend on."""
+        algorithm, environment = self._algorithm(settings), self._environment(settings, found)
         parts = {f"{settings.algorithm}: {name}": value for name, value in algorithm.parts.items()}
         parts |= {f"{settings.environment}: {name}": value for name, value in environment.parts.items()}
-        return Code(parts, algorithm.libraries | environment.libraries, algorithm.files | environment.files)
+        return Code(parts, algorithm.libraries | environment.libraries, algorithm.modules | environment.modules)
 
     def _algorithm(self, settings: Settings) -> Code:
         if settings.algorithm not in self._known:
@@ -28,11 +30,12 @@ class Codebase:
             self._known[settings.algorithm] = code_of(plugin, plugin.dependencies, self._plugins)
         return self._known[settings.algorithm]
 
-    def _environment(self, settings: Settings) -> Code:
-        key = settings.model_dump_json(include={"environment", "environment_params", "wrappers", "train_wrappers"})
-        if key not in self._known:
-            dependencies: list = [wrapper_class(w.path).__module__ for w in settings.wrappers + settings.train_wrappers]
-            with suppress(Exception):  # a plugin that raises here fails its runs, with the error
+    def _environment(self, settings: Settings, found: Sequence[Dependency]) -> Code:
+        facets = {"environment", "environment_params", "observation", "wrappers", "train_wrappers"}
+        if (key := f"{settings.model_dump_json(include=facets)}{found}") not in self._known:
+            wrappers = [wrapper_class(each.path).__module__ for each in settings.wrappers + settings.train_wrappers]
+            dependencies = [*wrappers, *found]
+            with suppress(Exception):  # planning has seen it raise, and fails its runs
                 dependencies += make_environment(self._registry, settings).dependencies()
             plugin = self._registry.environments[settings.environment]
             self._known[key] = code_of(plugin, dependencies, self._plugins)
@@ -44,7 +47,6 @@ def fingerprint(code: Code) -> str:
     return digest(sorted(code.parts.values()))
 
 
-def same_files(one: dict[str, str], other: dict[str, str]) -> bool:
-    """Whether two processes have the same code. A class from a notebook travels with its job, so it cannot differ."""
-    first, second = (sorted(part for name, part in parts.items() if IN_MEMORY not in name) for parts in (one, other))
-    return first == second
+def is_part_of(now: dict[str, str], recorded: dict[str, str]) -> bool:
+    """Whether this process has only code that a run records. A notebook's class travels with its job, unchanged."""
+    return {part for name, part in now.items() if IN_MEMORY not in name} <= set(recorded.values())

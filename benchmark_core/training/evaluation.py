@@ -50,8 +50,9 @@ class Evaluator:
         normalizer: Normalizer,
         seeds: Sequence[int],
         logs: Path | None = None,
-    ):
-        self._logs = logs
+        modules: Sequence[str] = (),
+    ) -> None:
+        self._logs, self._modules = logs, modules
         self.steps = 0
         """Taken so far, as a sign of life."""
         self._settings = settings
@@ -62,7 +63,7 @@ class Evaluator:
 
     @cached_property
     def _lanes(self) -> Lanes:
-        with isolated(self._seeds[0], "evaluation environments", self._environment):
+        with isolated(self._seeds[0], "evaluation environments", [self._environment], self._modules):
             return make_lanes(self._environment, self._settings.wrappers, len(self._seeds) * self._width)
 
     def _borrow_lanes(self) -> AbstractContextManager[Lanes]:
@@ -81,7 +82,8 @@ class Evaluator:
     def score(self, algorithm: BaseAlgorithm, watch: Onlooker | None = None) -> list[Score]:
         """A score for each run in the stack."""
         episodes = self._settings.evaluation.episodes
-        with self._borrow_lanes() as lanes, isolated(self._seeds[0], "evaluation", algorithm, self._environment):
+        apart = isolated(self._seeds[0], "evaluation", [algorithm, self._environment], self._modules)
+        with self._borrow_lanes() as lanes, apart:
             firsts = range(0, episodes, lanes.count // len(self._seeds))
             waves = [self._rollout(algorithm, lanes, first, watch) for first in firsts]
         returns, reported, capped = (np.hstack(parts)[:, :episodes] for parts in zip(*waves, strict=True))
@@ -108,8 +110,7 @@ class Evaluator:
             step = lanes.step(active, take(actions, active))
             self.steps += 1
             returns[active] += step.rewards
-            if step.won is not None:
-                won[active] = step.won
+            won[active] = np.nan if step.won is None else step.won  # as in training, an episode's last step decides
             if watch:
                 watch(lanes, active)
             # An ended lane keeps its last live observation and mask, so the policy never sees a terminal one.
@@ -131,4 +132,6 @@ def _as_actions(actions: Any, lanes: Lanes) -> Any:
     actions, shape = np.asarray(actions), (lanes.count, *(space.shape or ()))
     if actions.dtype == object or actions.size != np.prod(shape):
         raise ValueError(f"act must return one action for each observation: shape {shape}, not {actions.shape}")
+    if actions.dtype.kind == "f" and np.issubdtype(space.dtype, np.integer) and (actions % 1 != 0).any():
+        raise ValueError(f"act must return whole numbers for {space}, not {actions.ravel()[0]}")
     return actions.reshape(shape).astype(space.dtype, copy=False)

@@ -1,27 +1,29 @@
 """One job: a group of seeds, trained as one and recorded together."""
 
+import math
 import traceback
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..plugin.algorithm import BaseAlgorithm, Run, VectorAlgorithm
 from ..plugin.environment import Environment
+from ..plugin.fingerprint import Dependency
 from ..plugin.lanes import EnvLanes, Lanes
 from ..plugin.registry import Registry
 from .evaluation import Evaluator
 from .launching import Launcher
 from .learner_envs import LearnerEnv, LearnerVectorEnv, seeded_copy
-from .making import make_environment, make_lanes, remember_folder, wrap
+from .making import make_environment, make_lanes, wrap
 from .meter import Meter, StopLearning
 from .metered import MeteredEnv, MeteredLanes
 from .normalizer import Normalizer
 from .record import POLICY, Record, write_record
 from .seeding import derive, seed_globals
-from .settings import UNKNOWN, Settings
+from .settings import Settings
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,16 @@ class Job:
 
     runs: tuple[Record, ...]
     plugin_files: tuple[Path, ...] = ()
+    plugin_classes: tuple[type, ...] = ()
+    labels: tuple[str, str] = ("", "")
+    """Of the algorithm and the environment."""
+    memory_per_run: int = 0
+    timeout: float = math.inf
+    watched: bool = False
+    """Whether a plugin wants to hear of its episodes as they end."""
+    dependencies: tuple[Dependency, ...] = ()
+    fault: str | None = None
+    """As its pair has them."""
 
     @property
     def settings(self) -> Settings:
@@ -43,21 +55,36 @@ class Job:
     def seeds(self) -> list[int]:
         return [run.seed for run in self.runs]
 
+    @property
+    def run_ids(self) -> list[str]:
+        return [run.run_id for run in self.runs]
+
+    @property
+    def memory(self) -> int:
+        return self.memory_per_run * len(self.runs)
+
+    def on(self, device: str) -> "Job":
+        return replace(self, runs=tuple(run.model_copy(update={"device": device}) for run in self.runs))
+
+    def without(self, run_ids: Sequence[str]) -> "Job":
+        return replace(self, runs=tuple(run for run in self.runs if run.run_id not in run_ids))
+
 
 class Trainer:
     """A job's live parts. `open` builds them; `train` uses them and writes the records."""
 
     algorithm: BaseAlgorithm
+    environment: Environment
     normalizer: Normalizer
     evaluator: Evaluator
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, job: Job, modules: Sequence[str] = ()) -> None:
+        """`modules` are the plugins' own. The generators in them are seeded like the global ones."""
+        self.job, self._modules = job, modules
         self.meter = Meter(job.settings, len(job.runs), lambda: self.evaluator.score(self.algorithm))
 
     def train(self, registry: Registry, folder: Path) -> None:
         """Whatever the plugins raise, each run ends up with a record in the folder."""
-        remember_folder(self.job.settings)
         try:
             with ExitStack() as resources:
                 self._learn(self.open(registry, resources, logs=folder))
@@ -82,6 +109,7 @@ class Trainer:
                 folder,
                 run,
                 tally,
+                group_seeds=tuple(self.job.seeds),
                 steps=meter.steps,
                 train_seconds=meter.train_seconds,
                 eval_seconds=meter.eval_seconds,
@@ -92,20 +120,18 @@ class Trainer:
     ) -> Any:
         """Build the environments and the algorithm, and return what `learn` is to be given."""
         job, settings = self.job, self.job.settings
-        seed_globals(job.seeds[0], "training")
-        environment = make_environment(registry, settings, render_mode)
+        seed_globals(job.seeds[0], "training", self._modules)
+        environment = self.environment = make_environment(registry, settings, render_mode)
         algorithm_class = registry.algorithms[settings.algorithm]
         params = algorithm_class.Params.model_validate(settings.params)
 
         vector = issubclass(algorithm_class, VectorAlgorithm)
         lanes: Any = resources.enter_context(closing(self._metered_lanes(environment, vector, logs)))
-        if settings.observation == UNKNOWN:
-            raise RuntimeError("the environment failed while the suite was planned, and works now; run it again")
         gamma = getattr(params, "gamma", None)
         self.normalizer = Normalizer(
             lanes.observation_space, settings.normalize, len(job.runs), gamma if isinstance(gamma, float) else 0.99
         )
-        self.evaluator = Evaluator(settings, environment, self.normalizer, job.seeds, logs)
+        self.evaluator = Evaluator(settings, environment, self.normalizer, job.seeds, logs, self._modules)
         resources.callback(self.evaluator.close)
         self.algorithm = algorithm_class(params, *(self._run(i, lanes) for i in range(len(job.runs))))
         if vector:

@@ -41,24 +41,27 @@ class LearnerEnv(_Uncopyable, gym.Env):
         self._lane = EnvLanes([env])
         self._reset, self._step = env.reset, env.step
         self._normalizer = normalizer
+        self._as_it_comes = isinstance(env.observation_space, gym.spaces.Discrete) and not normalizer.active
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self._reset()
         self._normalizer.restart()
-        return self._normalized(observation) if self._normalizer.active else observation, info
+        return observation if self._as_it_comes else self._prepared(observation), info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        if not self._normalizer.active:
+        if self._as_it_comes:
             return self._step(action)
         observation, reward, terminated, truncated, info = self._step(action)
-        reward = self._normalizer.rewards(np.array([reward], float), np.array([terminated or truncated])).item()
-        return self._normalized(observation), reward, terminated, truncated, info
+        if self._normalizer.active:
+            reward = self._normalizer.rewards(np.array([reward], float), np.array([terminated or truncated])).item()
+        return self._prepared(observation), reward, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray | None:
         masks = self._lane.action_masks()
         return None if masks is None else masks[0]
 
-    def _normalized(self, observation: Any) -> Any:
+    def _prepared(self, observation: Any) -> Any:
+        """Just as `act` will see it: in its space's dtype, and normalised if the suite says so."""
         return take(self._normalizer.observations(stack(self._lane.observation_space, [observation]), update=True), 0)
 
 

@@ -1,6 +1,7 @@
 """Making environments, with the wrappers that a suite names."""
 
 import inspect
+import os
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -25,10 +26,12 @@ def make_environment(registry: Registry, settings: Settings, render_mode: str | 
     return environment
 
 
-def remember_folder(settings: Settings) -> None:
-    """For `play`, whose settings come from a record and so have no folder."""
-    if settings.folder and settings.environment_params:
-        remember([_key(settings)], [settings.folder])
+def remember_folder(registry: Registry, settings: Settings) -> None:
+    """For `play`, whose settings come from a record and so have no folder. Few environments have a use for one."""
+    paths = [value for value in settings.environment_params.values() if isinstance(value, str)]
+    external = registry.environments[settings.environment].external
+    if (folder := settings.folder) and (external or any(os.path.exists(folder / path) for path in paths)):  # noqa: PTH110
+        remember([_key(settings)], [folder])
 
 
 def _key(settings: Settings) -> str:

@@ -25,7 +25,7 @@ SUMMARY, TABLES, POLICY, LOG = "run.json", "tables.npz", "policy", "log.txt"
 class Record(BaseModel):
     """The first fields are known when the run is planned; the rest say how it went."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, ser_json_inf_nan="constants")
 
     format: int = FORMAT_VERSION
     run_id: str = Field(pattern=r"^[0-9a-f]{12}$")

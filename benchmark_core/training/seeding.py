@@ -1,10 +1,9 @@
 """Random streams, and keeping evaluation's draws apart from training's."""
 
-import inspect
 import random
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from types import FunctionType, ModuleType, NoneType
@@ -24,25 +23,25 @@ def derive(seed: int, purpose: str, lane: int = 0) -> int:
     return int(sequence.generate_state(1)[0])
 
 
-def seed_globals(seed: int, purpose: str) -> None:
-    """Seed the global generators of Python, numpy and, if it is in use, torch."""
-    for name, generator in _global_generators().items():
+def seed_globals(seed: int, purpose: str, modules: Sequence[str] = ()) -> None:
+    """Seed the global generators of Python, numpy and, if it is in use, torch; and those in these modules."""
+    for name, generator in _global_generators(modules, set()).items():
         _reseed(generator, derive(seed, f"{purpose} {name}"))
     if torch := sys.modules.get("torch"):
         torch.manual_seed(derive(seed, f"{purpose} torch"))  # also reaches accelerators that have not started yet
 
 
 @contextmanager
-def isolated(seed: int, purpose: str, *plugins: object) -> Iterator[None]:
+def isolated(seed: int, purpose: str, plugins: Sequence[object], modules: Sequence[str]) -> Iterator[None]:
     """Run a block on fresh streams, then put every generator back as it was.
 
-    That covers the global generators, and those that the plugins keep in their attributes, classes or modules.
+    That covers the global generators, those in the modules, and those that the plugins keep in attributes or classes.
     """
-    generators = _global_generators()
     seen: set[int] = set()
+    generators = _global_generators(modules, seen)
     for plugin in plugins:
-        for holder in (plugin, type(plugin), inspect.getmodule(type(plugin))):
-            generators |= _find(dict(getattr(holder, "__dict__", {})), type(plugin).__name__, _SEARCH_DEPTH, seen)
+        for holder in (vars(plugin), dict(vars(type(plugin))), _used_globals(plugin)):
+            generators |= _find(holder, type(plugin).__name__, _SEARCH_DEPTH, seen)
     with ExitStack() as restore:
         for name, generator in generators.items():
             _remember(generator, restore)
@@ -50,8 +49,16 @@ def isolated(seed: int, purpose: str, *plugins: object) -> Iterator[None]:
         yield
 
 
-def _global_generators() -> dict[str, Any]:
+def _used_globals(plugin: object) -> dict[str, Any]:
+    """A class from a notebook arrives without its module, but its methods carry the globals that they use."""
+    methods = [value for value in vars(type(plugin)).values() if isinstance(value, FunctionType)]
+    return methods[0].__globals__ if methods else {}
+
+
+def _global_generators(modules: Sequence[str], seen: set[int]) -> dict[str, Any]:
     generators: dict[str, Any] = {"random": random, "numpy": np.random}
+    for number, name in enumerate(modules):  # by number, since a local plugin's name holds its path
+        generators |= _find(getattr(sys.modules.get(name), "__dict__", {}), f"module {number}", _SEARCH_DEPTH, seen)
     if torch := sys.modules.get("torch"):
         generators["torch"] = torch.default_generator
         generators |= {f"cuda:{i}": generator for i, generator in enumerate(torch.cuda.default_generators)}

@@ -6,8 +6,6 @@ from typing import Any, Literal, Self
 from ..plugin.params import Params
 
 Normalized = Literal["observations", "rewards"]
-UNKNOWN = "unknown"
-"""The observation of an environment that raised when it was planned. Its copies and masks are then unknown too."""
 
 
 class Wrapper(Params):

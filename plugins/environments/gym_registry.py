@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from importlib.util import find_spec
-from contextlib import closing
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -51,6 +50,5 @@ class Gymnasium(Environment):
             raise InputError(f"{self.params.id} refused its arguments: {cause}; check the keys in params") from error
 
     def dependencies(self) -> Sequence[str]:
-        with closing(self.make()) as env:
-            module, _, _ = self.params.id.rpartition(":")
-            return [type(env.unwrapped).__module__, *([module] if module else [])]
+        module, _, _ = self.params.id.rpartition(":")
+        return [module] if module else []

@@ -31,7 +31,7 @@ def test_from_poor_settings_it_finds_ones_that_score_clearly_better_on_fresh_see
     lab.train(POOR)
     stepmark.run(tuning.suite, lab.results, debug=True)
     scores = "SELECT final_return FROM runs WHERE algorithm = 'q-learning' AND suite = ?"
-    poor, tuned = lab.column(scores, "demo"), lab.column(scores, "demo-tuned")
+    poor, tuned = lab.column(scores, "demo"), lab.column(scores, "suite-tuned")
     print(f"untuned {poor}, tuned {tuned}")
     assert min(tuned) > max(poor) + 0.3
     assert not set(lab.column("SELECT seed FROM trials")) & set(lab.column("SELECT seed FROM runs"))
@@ -40,7 +40,7 @@ def test_from_poor_settings_it_finds_ones_that_score_clearly_better_on_fresh_see
         "defaults",
         "the suite's own settings",
     ]
-    page = lab.command("report", "demo-tuned", "--format", "markdown").stdout
+    page = lab.command("report", "suite-tuned", "--format", "markdown").stdout
     assert "best of 10 trials" in page
     assert "defaults" in page
 
@@ -106,3 +106,11 @@ def test_every_built_in_learner_has_a_default_search_that_it_accepts(lab):
     suite = lab.suite({"steps": 9, "environments": environments, "algorithms": algorithms})
     spaces = search_spaces(load_suite(suite), stepmark.validate(suite))
     assert {pair.algorithm for pair, _ in spaces} == set(learners) - {"random"}
+
+
+def test_a_second_tuning_hides_no_results_and_adds_to_the_stated_effort(lab):
+    first, smoke = tune(lab, TOY, trials=3).suite, tune(lab, TOY, trials=2, overrides={"steps": 2}).suite
+    again = stepmark.tune(first, lab.results, trials=2, debug=True).suite
+    plans = [stepmark.validate(file) for file in (first, smoke, again)]
+    assert len({plan.suite for plan in plans}) == 3
+    assert plans[2].pairs[0].tuning.startswith("best of 5 trials")

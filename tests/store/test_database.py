@@ -138,3 +138,11 @@ def test_users_text_stays_text(lab):
     lab.results = lab.folder / "it's [a] *folder"
     lab.train(SUITE | {"name": label, "algorithms": {label: {"use": "constant"}}})
     assert lab.sql("SELECT DISTINCT suite, algorithm FROM episodes") == [{"suite": label, "algorithm": label}]
+
+
+def test_a_damaged_plan_is_named(lab):
+    lab.train(SUITE)
+    lab.train(SUITE | {"steps": 20})
+    max(lab.results.glob("plans/*")).write_text("{")
+    (lab.results / "results.duckdb").unlink()
+    assert ".json is damaged, so an older plan may show" in lab.command("sql", "FROM runs").stderr

@@ -10,7 +10,8 @@ import gymnasium as gym
 import numpy as np
 import torch
 from stable_baselines3.common import noise
-from stable_baselines3.common.logger import KVWriter, Logger
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
 
 from benchmark_core import Batch, Run, Schedule
 
@@ -24,14 +25,15 @@ class Adapter:
         self.env = MeteredVecEnv(run, params.n_envs)
         model = getattr(import_module(library), name)
         self.model = model(self._policy(), self.env, seed=run.seed, device=run.device, **_arguments(params, run))
-        self.model.set_logger(Logger(None, [_Metrics(run)]))
+        self.model.set_logger(Logger(None, []))
         self.memory = None
         """A recurrent policy's state during evaluation."""
 
     def learn(self, envs: gym.vector.VectorEnv) -> None:
         self.env.envs = envs
         options = {"use_masking": self.run.masked} if self.name == "MaskablePPO" else {}
-        self.model.learn(self.run.budget, **options)  # the true budget, or schedules would never decay
+        # The true budget, or schedules would never decay.
+        self.model.learn(self.run.budget, _Metrics(self.run), log_interval=None, **options)
 
     def act(self, batch: Batch) -> np.ndarray:
         if batch.episode_starts.all():
@@ -105,16 +107,22 @@ def _schedule(schedule: Schedule) -> Any:
     return schedule.start if schedule.start == schedule.end else lambda remaining: schedule.at(1 - remaining)
 
 
-class _Metrics(KVWriter):
-    """Passes SB3's losses on to `metrics`."""
+class _Metrics(BaseCallback):
+    """Passes SB3's losses on to `metrics` straight after an update, about a hundred times in a run."""
 
     def __init__(self, run: Run) -> None:
-        self.log = run.log
+        super().__init__()
+        self.run, self.next_step = run, 0
 
-    def write(self, key_values: dict[str, Any], key_excluded: Any, step: int = 0) -> None:
-        for key, value in key_values.items():
-            if key.startswith("train/") or key == "rollout/exploration_rate":
-                self.log(key.partition("/")[2], value)
+    def _on_step(self) -> bool:
+        return True
 
-    def close(self) -> None:
-        """There is no file."""
+    def _on_rollout_start(self) -> None:
+        if self.model.num_timesteps >= self.next_step:
+            self._on_training_end()
+
+    def _on_training_end(self) -> None:
+        for key, value in self.logger.name_to_value.items():
+            self.run.log(key.rpartition("/")[2], value)
+        self.logger.dump()
+        self.next_step = self.model.num_timesteps + self.run.budget // 100

@@ -69,8 +69,8 @@ def test_a_budget_below_one_rollout_is_kept_all_the_same(lab, models):
 def test_schedules_decay_over_the_budget_and_losses_are_logged(lab):
     params = ON_POLICY | {"learning_rate": {"start": 1e-3, "end": 0}}
     lab.train(suite("sb3-ppo", CARTPOLE, params, 64))
-    rates = lab.column("SELECT value FROM metrics WHERE name = 'learning_rate' ORDER BY step")
-    assert rates == pytest.approx([7.5e-4, 5e-4, 2.5e-4])
+    rates = dict(lab.column("SELECT (step, value) FROM metrics WHERE name = 'learning_rate'"))
+    assert rates == pytest.approx({16: 7.5e-4, 32: 5e-4, 48: 2.5e-4, 64: 0})
     assert "value_loss" in lab.column("SELECT name FROM metrics")
 
 
