@@ -1,4 +1,4 @@
-"""The two operations for which torch's default CPU kernel is not the fastest that it, or numpy, ships."""
+"""Where torch's defaults on a CPU are slower than they need be."""
 
 import numpy as np
 import torch
@@ -19,6 +19,14 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         ]
         return products[0][None] if seeds == 1 else torch.stack(products)
     return torch.bmm(x, weight.mT) if bias is None else torch.baddbmm(bias, x, weight.mT)
+
+
+def keep_freed_memory() -> None:
+    """Spare a pixel update its thousands of page faults, about a tenth of its time.
+
+    glibc returns a freed block to the system unless it has freed a larger one before, up to 32 MiB. This is that one.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 def tanh_(x: Tensor) -> Tensor:

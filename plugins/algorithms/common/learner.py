@@ -12,6 +12,7 @@ from benchmark_core import Batch, Run
 
 from .actions import Actions
 from .buffer import Buffer, Transitions
+from .kernels import keep_freed_memory
 from .networks import Head, Network
 from .observations import Inputs, Reader
 from .settings import LearnerParams, ReplayParams
@@ -66,6 +67,7 @@ class Learner(ABC):
         return Network(self.blueprint, heads, self.generators, self.device, **options)
 
     def start(self, envs: Any, buffer_rows: int) -> None:
+        keep_freed_memory()
         self.envs = envs
         self.frames = self.reader.frames(envs.reset()[0], envs.action_masks())
         self.buffer = Buffer(buffer_rows, self.frames)
