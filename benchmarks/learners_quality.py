@@ -1,0 +1,51 @@
+"""How well dqn, ppo and sac learn. Runs the suites in learners/, and prints a Markdown table for each.
+
+Usage: python benchmarks/learners_quality.py RESULTS [SUITE ...] [--only LABEL] [--keep-stale]
+
+They are ordinary suites, so a second call with the same results folder trains only what is missing.
+"""
+
+import argparse
+from pathlib import Path
+
+import benchmark_core as stepmark
+
+SUITES = {file.stem: file for file in sorted(Path(__file__).with_name("learners").glob("*.yaml"))}
+FINAL_RETURNS = """
+    SELECT environment, algorithm, any_value(budget) AS budget, list(final_return ORDER BY seed) AS returns
+    FROM runs WHERE suite = ? GROUP BY environment, algorithm
+    ORDER BY environment, replace(algorithm, 'sb3-', ''), algorithm
+"""
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "none"
+    return f"{value:.{0 if abs(value) >= 10 else 2}f}".replace("-", "−")
+
+
+def print_table(suite: str, results: Path) -> None:
+    print(f"\n{suite}\n\n| Environment | Algorithm | Steps | Mean final return | Each seed |\n|---|---|--:|--:|---|")
+    for pair in stepmark.sql(FINAL_RETURNS, results, [suite]):
+        returns = pair["returns"]
+        mean = None if None in returns else sum(returns) / len(returns)
+        cells = [pair["environment"], f"`{pair['algorithm']}`", f"{pair['budget']:,}", number(mean)]
+        print("|", " | ".join([*cells, ", ".join(map(number, returns))]), "|")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("results", type=Path, help="the results folder")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"by default all: {', '.join(SUITES)}")
+    parser.add_argument("--only", action="append", default=[], metavar="LABEL", help="as for stepmark run")
+    parser.add_argument("--keep-stale", action="store_true", help="as for stepmark run")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"no such suite: {', '.join(unknown)}")
+    for suite in arguments.suites or SUITES:
+        stepmark.run(SUITES[suite], arguments.results, only=arguments.only, keep_stale=arguments.keep_stale)
+        print_table(suite, arguments.results)
+
+
+if __name__ == "__main__":
+    main()
