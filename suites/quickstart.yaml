@@ -21,5 +21,11 @@ algorithms:
           learning_rate: {start: 0.5, end: 0.05}
           gamma: 0.99
           exploration_fraction: 0.5
+  dqn:
+    params: {net_arch: [64, 64]}
+  ppo:
+    params: {net_arch: [64, 64]}
+  sac:
+    params: {net_arch: [64, 64], train_freq: 4}
   sb3-ppo:
     params: {n_envs: 8, n_steps: 32, batch_size: 256, learning_rate: 1e-3, gamma: 0.98, gae_lambda: 0.8}
