@@ -107,6 +107,12 @@ def test_an_author_adds_one_entry_to_a_baseline_suite(lab):
     ]
 
 
+def test_an_untrained_dqn_explores_in_a_sampled_evaluation_so_that_it_cannot_stall_a_game(lab):
+    evaluation = {"every": 10, "episodes": 60, "deterministic": False}
+    lab.train({"steps": 10, "evaluation": evaluation, "environments": ["lottery"], "algorithms": ["sb3-dqn"]})
+    assert 0.15 < lab.value("SELECT win_rate FROM evaluations WHERE step = 0") < 0.55  # one action in three wins
+
+
 def test_a_missing_module_is_named_with_its_cure(lab):
     environments = {"game": {"use": "gymnasium", "params": {"id": "no_such_module:Game-v0"}}}
     (problem,) = lab.problems({"steps": 10, "environments": environments, "algorithms": ["random"]})

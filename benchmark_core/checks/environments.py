@@ -67,8 +67,9 @@ class _Exam:
 
     def gymnasium(self) -> Finding:
         with self.environment.make() as env, warnings.catch_warnings(action="ignore"):
-            try:
-                check_env(_Lawful(env, self._random()) if self.probe.masked else env, skip_render_check=True)
+            lawful = _Lawful(env, self._random()) if self.probe.masked else env
+            try:  # the parts left out remake it from its spec, which most wrappers do not allow and no run does
+                check_env(lawful, skip_render_check=True, skip_close_check=True)
             except (AssertionError, gym.error.Error) as error:
                 return f"Gymnasium's checker says: {error}\nMend that in the environment that make returns."
         return None

@@ -2,6 +2,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -104,6 +105,13 @@ def test_what_a_plugin_declares_away_is_shown_as_skipped(name, declaration):
     assert "failed" not in {result.status for result in results}
 
 
+def test_a_plan_warns_of_an_algorithm_that_declares_that_it_ignores_masks(lab):
+    environments = {"masked": {"use": "basic", "params": {"action_mask": True}}, "basic": None}
+    suite = lab.suite({"steps": "10k", "environments": environments, "algorithms": ["sb3-ppo", "ppo"]})
+    (warning,) = stepmark.validate(suite).warnings
+    assert warning.startswith("sb3-ppo on masked: it ignores the environment's action masks")
+
+
 def test_a_plugin_that_names_no_spaces_is_checked_on_those_that_it_can_run(lab):
     text = (Path(__file__).parent / "mistakes.py").read_text(encoding="utf-8").partition("class Crashes")[0]
     text = text.replace("def unsupported", "def unused").replace("gym.spaces.flatdim(run.observation_space), 2", "SIZE")
@@ -156,6 +164,19 @@ def test_every_built_in_algorithm_conforms(name):
 )
 def test_every_built_in_environment_conforms(name, params):
     stepmark.assert_conforms(name, params)
+
+
+def test_an_ordinary_wrapper_around_a_registered_environment_raises_no_alarm():
+    class Plain(gym.Wrapper):
+        """Like most, it does not record its arguments."""
+
+    class Wrapped(stepmark.Environment):
+        name = "wrapped"
+
+        def make(self):
+            return Plain(gym.make("CartPole-v1"))
+
+    stepmark.assert_conforms(Wrapped)
 
 
 def test_an_external_environment_is_checked_through_the_programs_that_it_launches():
