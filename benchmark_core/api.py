@@ -96,7 +96,7 @@ def dry_run(
 
     plan, hardware = validate(suite, overrides=overrides, device=device, plugins=plugins), Hardware()
     selection = select(plan, only, shard)
-    items = survey(plan, Records(ResultsFolder(results)), keep_stale, Display(quiet))
+    items = survey(plan, selection, Records(ResultsFolder(results)), keep_stale, Display(quiet))
     due = Counter(job.labels for job in make_jobs(plan, items, selection, hardware) for _ in job.runs)
     return [
         PairStatus(

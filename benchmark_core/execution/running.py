@@ -56,10 +56,12 @@ def open_pool(jobs: int | None, cluster: str | None, debug: bool, display: Displ
     return ClusterPool(cluster, display)
 
 
-def survey(plan: Plan, records: Records, keep_stale: bool, display: Display) -> list[Item]:
+def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool, display: Display) -> list[Item]:
     """Read the results, without changing them, and say why anything that looks finished will be trained again."""
+    left_out = tuple(f"{' on '.join(pair.labels)}: " for pair in plan.pairs if pair.labels not in selection.pairs)
     for warning in plan.warnings:
-        display.once(f"warning: {warning}", "yellow")
+        if not warning.startswith(left_out):
+            display.once(f"warning: {warning}", "yellow")
     with suppress(Unavailable):
         connect(records.results.database, read_only=True, patience=0).close()  # refuses a newer format
     records.read()
@@ -88,7 +90,7 @@ class Runner:
         results, display = self.records.results, self._display
         audience = Audience(plan.registry, self._watch, plan.suite, results.root, display)
         with closing(audience), Desk(results) as desk:
-            items = survey(plan, self.records, keep_stale, display)
+            items = survey(plan, selection, self.records, keep_stale, display)
             jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(audience.watchers))
             due = [run_id for job in jobs for run_id in job.run_ids]
             save_plan(results, as_stored(plan, items), desk.folder)

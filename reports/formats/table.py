@@ -31,8 +31,11 @@ def render(report: Report) -> str:
 
 
 def _tables(report: Report) -> Iterator[Table]:
+    """An environment on which nothing has run yet, as after `--only`, is left to the note on pending runs."""
+    begun = {outcome.environment for outcome in report.outcomes if outcome.n_pending < outcome.n_planned}
     for environment in report.environments:
-        yield _final(report, environment)
+        if environment in begun or not begun:
+            yield _final(report, environment)
     for comparison in report.comparisons:
         if comparison.shared_marks or len(comparison.environments) > 1:
             yield tables.ranking(comparison)
