@@ -35,7 +35,7 @@ GUARDS = {
         METER, "target > self._settings.budget or not self._marks", "target > 2048", "below_one_rollout",
     ),
     "1: the plan warns of it": (
-        f"{SB3}declarations.py", "first <= task.budget", "True", "will_never_update",
+        f"{SB3}declarations.py", "first > task.budget", "False", "will_never_update",
     ),
     "2: marks are never passed": (
         METER, "if self.steps + decisions > self._limit:", "if self.steps >= self._limit:", "marks_count_total_steps",

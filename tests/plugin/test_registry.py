@@ -24,7 +24,7 @@ def install(lab, name, source):
     lab.write(f"site/{name}.py", source)
     lab.write(f"site/{name}-1.0.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
     lab.write(f"site/{name}-1.0.dist-info/entry_points.txt", f"[stepmark]\nplugin = {name}\n")
-    return os.environ | {"PYTHONPATH": str(lab.folder / "site")}
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(lab.folder / "site"), os.environ.get("PYTHONPATH", "")])}
 
 
 def test_an_installed_plugin_that_raises_on_import_spoils_nothing_else(lab):
