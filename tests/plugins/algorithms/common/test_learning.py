@@ -1,0 +1,98 @@
+"""Each learner learns, with each kind of observation and action. In games.py, a perfect step pays 1."""
+
+import numpy as np
+import pytest
+
+LEARNERS = ["dqn", "ppo", "sac"]
+SIGHTS = ["vector", "discrete", "multi-discrete", "channels-last", "channels-first", "tiny-image", "dict"]
+
+
+def final_return(lab):
+    return lab.value("SELECT min(final_return) FROM runs")
+
+
+@pytest.mark.parametrize("sight", SIGHTS)
+@pytest.mark.parametrize("name", LEARNERS)
+def test_learns_from_each_kind_of_observation(lab, echo, name, sight):
+    warm = {"ent_coef": "auto_0.5"} if name == "sac" else {}  # a cold actor can lock into an early choice
+    lab.train(echo(name, 640, game={"sight": sight}, **warm))
+    assert final_return(lab) == 1
+
+
+@pytest.mark.parametrize("answer", ["branches", "binary", "continuous"])
+@pytest.mark.parametrize("name", ["ppo", "sac"])
+def test_learns_each_kind_of_action(lab, echo, name, answer):
+    lab.train(echo(name, 2560 if answer == "continuous" else 960, seeds=2, game={"answer": answer}))
+    assert final_return(lab) > (0.85 if answer == "continuous" else 0.99)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("dqn", {"double": True, "dueling": True, "n_steps": 2, "loss": "squared", "target_update_unit": "episodes"}),
+        ("ppo", {"time_horizon": 2, "share_features_extractor": False, "activation_fn": "silu"}),
+        ("sac", {"train_freq": 2, "gradient_steps": 2, "ent_coef": 0.01, "target_entropy": 0.3}),
+    ],
+)
+def test_learns_from_pixels_in_bfloat16_with_its_options(lab, echo, name, options):
+    lab.train(echo(name, 960, game={"sight": "channels-last", "length": 3}, precision="bfloat16", **options))
+    assert final_return(lab) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"), [*((name, "discrete") for name in LEARNERS), ("ppo", "branches"), ("sac", "branches")]
+)
+def test_never_takes_a_forbidden_action(lab, echo, name, answer):
+    """The game raises on one: in the warm-up, in training or in a stochastic evaluation."""
+    game = {"answer": answer, "masked": True, "length": 3, "truncates": True}
+    lab.train(echo(name, 640, seeds=2, game=game, deterministic=False))
+    assert lab.value("SELECT count(*) FROM runs WHERE status = 'completed' AND final_return > 1.5") == 2
+
+
+@pytest.mark.parametrize(("truncates", "value"), [(True, 10), (False, 1 / (1 - 0.9 * 0.8))])
+@pytest.mark.parametrize(("name", "continuous"), [("dqn", False), ("ppo", False), ("sac", False), ("sac", True)])
+def test_a_time_limit_is_not_a_terminal_state(lab, plugins, name, continuous, truncates, value):
+    """One state, reward 1, γ 0.9, and episodes of five steps."""
+    replay = {"learning_starts": 50, "train_freq": 1, "n_steps": 1, "tau": 1}
+    params = {
+        "dqn": replay | {"target_update_interval": 1, "loss": "squared"},
+        "ppo": {"n_steps": 5, "n_epochs": 1, "gae_lambda": 0, "max_grad_norm": None},
+        "sac": replay | {"ent_coef": 0},
+    }[name] | {"gamma": 0.9, "n_envs": 1, "net_arch": [], "learning_rate": {"start": 0.2, "end": 0}}
+    clock = {"params": {"blind": True, "truncates": truncates, "continuous": continuous}}
+    steps = 2000 if name == "ppo" else 500
+    suite = {"steps": steps, "evaluation": {"every": steps, "episodes": 1}, "environments": {"clock": clock}}
+    lab.train(suite | {"algorithms": {name: {"params": params}}})
+
+    learner = plugins[0].learner
+    inputs = learner.reader.inputs(learner.frames)
+    if name == "sac":
+        learnt = learner.next_value(inputs)[0]
+    else:
+        learnt = learner.policy(inputs)[1] if name == "ppo" else learner.q(learner.policy, inputs).max()
+    assert learnt.item() == pytest.approx(value, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "updates", "losses"),
+    [
+        ("dqn", {"train_freq": 2}, (320 - 32) // 8, {"loss", "q"}),
+        ("dqn", {"gradient_steps": -1}, 320 - 32, {"loss", "q"}),
+        ("ppo", {"batch_size": 48}, 5 * 4 * 2, {"policy_loss", "value_loss", "entropy", "approx_kl"}),
+        ("sac", {"gradient_steps": 2}, (320 - 32) // 2, {"critic_loss", "actor_loss", "entropy", "ent_coef"}),
+    ],
+)
+def test_makes_every_update_that_its_settings_ask_for_and_logs_its_losses(lab, echo, name, params, updates, losses):
+    lab.train(echo(name, 320, seeds=2, **params))
+    assert lab.column("SELECT max(value) FROM metrics WHERE name = 'n_updates' GROUP BY seed") == [updates] * 2
+    assert set(lab.column("SELECT name FROM metrics")) == losses | {"n_updates"}
+
+
+def test_dqn_explores_along_its_schedule(lab, echo):
+    """Once it knows the game, it errs on two of every three random actions."""
+    schedule = {"exploration_fraction": 0.5, "exploration_final_eps": 0.3}
+    lab.train(echo("dqn", 8000, n_envs=40, **schedule))
+    errors = lab.column(
+        "SELECT avg((episode_return < 1)::INT) FROM episodes GROUP BY (step - 1) // 2000 ORDER BY min(step)"
+    )
+    assert errors[1:] == pytest.approx(np.array([0.475, 0.3, 0.3]) * 2 / 3, abs=0.03)
