@@ -1,6 +1,7 @@
 # A first comparison, in about a minute.
 seeds: 5
-evaluation: {episodes: 20}
+baseline: random
+evaluation: {episodes: 10}
 environments:
   basic: {steps: 5k, threshold: 0.9}
   cartpole:

@@ -101,7 +101,6 @@ class EnvLanes(Lanes):
         self.observation_space = envs[0].observation_space
         self.action_space = envs[0].action_space
         self._composite_actions = isinstance(self.action_space, gym.spaces.Dict | gym.spaces.Tuple)
-        self._discrete_actions = isinstance(self.action_space, gym.spaces.Discrete)
         self._masks = [env.get_wrapper_attr("action_masks") for env in envs if env.has_wrapper_attr("action_masks")]
 
     def reset(self, lanes: np.ndarray, seeds: Sequence[int] | None = None) -> Any:
@@ -111,8 +110,6 @@ class EnvLanes(Lanes):
     def step(self, lanes: np.ndarray, actions: Any) -> Step:
         if self._composite_actions:
             actions = [take(actions, row) for row in range(len(lanes))]
-        elif self._discrete_actions:
-            actions = actions.tolist()  # environments handle Python's integers faster than numpy's
         envs = self.envs
         results = [envs[lane].step(action) for lane, action in zip(lanes.tolist(), actions, strict=True)]
         observations, rewards, terminated, truncated, infos = zip(*results, strict=True)

@@ -5,7 +5,16 @@ import re
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_serializer, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 _COUNT = re.compile(r"(?P<number>-?\d+(\.\d+)?(e\+?\d\d?)?)(?P<unit>[km]?)")
 _UNITS = {"": 1, "k": 1_000, "m": 1_000_000}
@@ -58,7 +67,14 @@ def _read_count(value: object) -> object:
     raise ValueError(f"expected a whole number such as 60000, 60_000, 6e4 or 60k, not {value!r}")
 
 
-Count = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_read_count, json_schema_input_type=int | str)]
+def _in_range(count: int) -> int:
+    """Not as a `Field`'s bounds, which would silently replace those of a field that is declared as a `Count`."""
+    if not 0 <= count <= 10**12:
+        raise ValueError(f"must be from 0 to 1e12, but found {count}")
+    return count
+
+
+Count = Annotated[int, BeforeValidator(_read_count, json_schema_input_type=int | str), AfterValidator(_in_range)]
 """A whole number of steps or things, which people may write as 60000, 60_000, 6e4 or 60k."""
 
 

@@ -13,8 +13,8 @@ GAME = """
 from typing import Any, Callable
 import signal, time
 import gymnasium as gym, numpy as np
-from pydantic import field_validator
-from benchmark_core import Algorithm, Environment, Params, hookimpl
+from pydantic import Field, field_validator
+from benchmark_core import Algorithm, Count, Environment, Params, hookimpl
 
 class Env(gym.Env):
     observation_space, action_space = gym.spaces.Box(0, 1), gym.spaces.Discrete(2)
@@ -142,3 +142,10 @@ def test_a_class_that_cannot_travel_is_named(lab):
         stepmark.validate(
             {"steps": 1, "environments": ["basic"], "algorithms": [Locked]}, overrides={"steps": np.int64(2)}
         )
+
+
+def test_a_count_keeps_the_bounds_that_its_field_declares(lab):
+    declared = "class Params(Params):\n    size: Count = Field(5, ge=2, le=9)"
+    for size in (1, "1k"):
+        (problem,) = lab.problems(suite(lab, table=declared, algorithms={"table": {"params": {"size": size}}}))
+        assert "params.size: must be" in problem

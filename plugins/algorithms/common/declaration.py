@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
-from benchmark_core import Batch, Needs, Run, Task, VectorAlgorithm
+from benchmark_core import Batch, Needs, Range, Run, Task, VectorAlgorithm
 
 from .settings import ReplayParams
 from .shapes import ARRAY_SPACES, Blueprint, branches_of, sensors_of
@@ -28,6 +28,10 @@ class StackedAlgorithm(VectorAlgorithm):
     """The plugin's face of a `Learner`."""
 
     memory_setting: ClassVar[str]
+    search: ClassVar[dict[str, Any]] = {
+        "learning_rate": Range(low=3e-5, high=5e-3, log=True),
+        "gamma": [0.9, 0.95, 0.98, 0.99, 0.995],
+    }
 
     def __init__(self, params: Any, *runs: Run) -> None:
         super().__init__(params, *runs)

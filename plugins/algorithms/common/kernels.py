@@ -6,18 +6,25 @@ from torch import Tensor
 
 _ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _ONEDNN_FROM = 2_000_000  # multiplications; below this, its 15 µs of set-up outweigh the gain
+_NUMPY_FROM = 500_000  # in the whole stack
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x · weightᵀ + bias for each seed: [seeds, rows, inputs], [seeds, outputs, inputs] and [seeds, 1, outputs]."""
     seeds, rows, inputs = x.shape
-    if rows * inputs * weight.shape[1] >= _ONEDNN_FROM and _ONEDNN and x.is_cpu:
+    size = rows * inputs * weight.shape[1]
+    if size >= _ONEDNN_FROM and _ONEDNN and x.is_cpu:
         # torch multiplies float32 with MKL, which leaves AVX-512 unused on AMD's processors. oneDNN is twice as fast.
         multiply = torch.ops.mkldnn._linear_pointwise.default
         products = [
             multiply(x[i], weight[i], None if bias is None else bias[i, 0], "none", [], "") for i in range(seeds)
         ]
         return products[0][None] if seeds == 1 else torch.stack(products)
+    if seeds * size >= _NUMPY_FROM and x.is_cpu and x.dtype == torch.float32:
+        # For a stack of small products, numpy's OpenBLAS has AVX-512 kernels, which are over twice as fast as MKL's.
+        with np.errstate(all="ignore"):  # a seed that diverges is reported as such
+            product = torch.from_numpy(x.numpy() @ weight.numpy().mT)
+        return product if bias is None else product.add_(bias)
     return torch.bmm(x, weight.mT) if bias is None else torch.baddbmm(bias, x, weight.mT)
 
 

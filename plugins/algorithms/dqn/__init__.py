@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from gymnasium import spaces
 from pydantic import Field
 
-from benchmark_core import Task
+from benchmark_core import Range, Task
 
 from ..common.declaration import ReplayAlgorithm
 from ..common.settings import Positive, ReplayParams, default
@@ -34,6 +34,12 @@ class Dqn(ReplayAlgorithm):
 
     name = "dqn"
     Params = DqnParams
+    search = ReplayAlgorithm.search | {
+        "target_update_interval": [10, 100, 250, 1000],
+        "exploration_fraction": Range(low=0.05, high=0.6),
+        "exploration_final_eps": Range(low=0.01, high=0.2, log=True),
+        "n_steps": [1, 3, 5],
+    }
 
     @classmethod
     def unsupported(cls, params: DqnParams, task: Task) -> str | None:

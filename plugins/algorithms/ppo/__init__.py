@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from benchmark_core import Schedule, Task
+from benchmark_core import Range, Schedule, Task
 
 from ..common.declaration import StackedAlgorithm, never_updates
 from ..common.settings import LearnerParams, Positive, default
@@ -39,6 +39,12 @@ class Ppo(StackedAlgorithm):
 
     name = "ppo"
     Params = PpoParams
+    search = StackedAlgorithm.search | {
+        "n_steps": [16, 32, 64, 128, 256],
+        "n_epochs": [3, 8, 20],
+        "gae_lambda": [0.8, 0.9, 0.95, 1.0],
+        "ent_coef": Range(low=1e-5, high=0.05, log=True),
+    }
     memory_setting = "n_steps"
 
     @classmethod

@@ -55,6 +55,11 @@ class Sac(ReplayAlgorithm):
 
     name = "sac"
     Params = SacParams
+    search = ReplayAlgorithm.search | {
+        "tau": [0.002, 0.005, 0.01, 0.02],
+        "ent_coef": ["auto_0.01", "auto_0.1", "auto"],
+        "n_steps": [1, 3],
+    }
     check_params = ReplayAlgorithm.check_params | {"tau": 0.1}
 
     @classmethod
