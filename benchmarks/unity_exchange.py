@@ -6,6 +6,7 @@ Both take random actions and get their observations, rewards and masks as arrays
 the median of the turns. The player's own work is included. Pin this command to an idle core.
 """
 
+import os
 import shutil
 import statistics
 import sysconfig
@@ -44,8 +45,11 @@ def milliseconds(exchange: Callable[[], None]) -> float:
 def compare(args: list[str], count: int) -> list[float]:
     rng, lanes, stats = np.random.default_rng(0), np.arange(count), StatsSideChannel()
     player = shutil.which(STAND_IN, path=sysconfig.get_path("scripts"))
+    quiet = [*args, "-logFile", os.devnull]
     with (
-        closing(UnityEnvironment(player, base_port=free_port(), additional_args=args, side_channels=[stats])) as client,
+        closing(
+            UnityEnvironment(player, base_port=free_port(), additional_args=quiet, side_channels=[stats])
+        ) as client,
         closing(Unity(Unity.Params(player=STAND_IN, args=args)).launch(count, 0, None, lambda *stat: None)) as scene,
     ):
         client.reset()
@@ -67,6 +71,7 @@ def compare(args: list[str], count: int) -> list[float]:
 
 
 if __name__ == "__main__":
+    os.environ["GRPC_VERBOSITY"] = "ERROR"  # for the players
     confine()
     print(f"{'':34}{'client':>10}{'plugin':>10}{'added':>8}")
     for name, (args, count) in CASES.items():

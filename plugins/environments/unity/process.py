@@ -14,7 +14,7 @@ _LOG_LINES, _LOG_BYTES = 20, 4000
 
 
 class PlayerError(RuntimeError):
-    """The player failed. The message ends with the end of its log."""
+    """The player failed. The message has the end of its log, and then the cause: summaries show the last line."""
 
 
 class Process:
@@ -63,8 +63,12 @@ class Process:
         """End the player, and give the error to raise."""
         keeper.end(self._player.pid)
         lines = [line for file in (self._printed, self._log) for line in _last_lines(file)]
-        log = "\n".join(["Its log ends:", *(f"  {line}" for line in lines)]) if lines else "Its log is empty."
-        return PlayerError(f"the Unity player {cause}. {log}")
+        log = (
+            "\n".join(["The player's log ends:", *(f"  {line}" for line in lines)])
+            if lines
+            else "The player's log is empty."
+        )
+        return PlayerError(f"{log}\nThe Unity player {cause}")
 
     def close(self) -> None:
         self._resources.close()

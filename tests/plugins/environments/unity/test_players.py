@@ -24,14 +24,14 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signa
     ],
 )
 def test_a_player_that_cannot_start_says_why_with_its_log(launch, puppet, act, cause):
-    with pytest.raises(PlayerError, match=rf"(?s){cause}.*Its log ends:\n.*(the last words|package 0.15)"):
+    with pytest.raises(PlayerError, match=rf"(?s)log ends:\n.*(the last words|package 0.15).*{cause}"):
         launch(puppet(*act))
 
 
 @posix
 def test_a_player_that_never_connects_is_given_up(lab, launch):
     lab.write("Mute", "#!/bin/sh\necho No display\nsleep 600").chmod(0o755)
-    with pytest.raises(PlayerError, match=r"(?s)did not connect within 0.5 s.*No display"):
+    with pytest.raises(PlayerError, match=r"(?s)No display.*did not connect within 0.5 s"):
         launch({"player": "Mute", "timeout": 0.5})
 
 
@@ -65,7 +65,7 @@ def test_a_missing_player_fails_its_runs_and_says_where_it_was_sought(lab, suite
 
 def test_a_player_that_failed_while_planning_never_trains_on_guessed_settings(lab, puppet, suite):
     (error,) = lab.run(suite(puppet("fails_only_once")), debug=True).errors.values()
-    assert "failed while the suite was planned" in error
+    assert error.endswith("exited with code 3 before it connected")
 
 
 @posix
