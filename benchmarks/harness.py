@@ -93,9 +93,7 @@ def jobs() -> None:
     for count in (1, 2):
         with tempfile.TemporaryDirectory() as results:
             seconds.append(timed(lambda: stepmark.run(suite, results, jobs=count, quiet=True)))  # noqa: B023
-    print(
-        f"8 sb3-ppo runs: {seconds[0]:.1f} s on one job, {seconds[1]:.1f} s on two: {seconds[0] / seconds[1]:.2f}×"
-    )
+    print(f"8 sb3-ppo runs: {seconds[0]:.1f} s on one job, {seconds[1]:.1f} s on two: {seconds[0] / seconds[1]:.2f}×")
 
 
 def tiny_runs() -> None:

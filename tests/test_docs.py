@@ -21,7 +21,7 @@ from benchmark_core.suite import model
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-RUN_HERE = ["suites", "running", "tuning", "sql", "plugins", "built-ins", "api"]
+RUN_HERE = ["../README", "suites", "running", "tuning", "sql", "plugins", "built-ins", "api"]
 """The other pages' examples are run beside the tests of their subjects."""
 
 

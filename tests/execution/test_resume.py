@@ -140,3 +140,14 @@ def test_a_moved_project_is_still_done(lab):
     assert lab.command("run", lab.suite(MINE, "here/suite.yaml"), "--results", "here/results").returncode == 0
     shutil.move("here", "there")
     assert "0 to train" in lab.command("run", "there/suite.yaml", "--results", "there/results").stderr
+
+
+def test_keep_stale_also_shows_the_runs_that_only_leaves_out(lab):
+    lab.write("my_helper.py", "")
+    lab.write("mine.py", PLUGIN)
+    lab.train(MINE)
+    lab.write("mine.py", PLUGIN.replace("[1] *", "[2] *"))
+    lab.train(MINE, only="random")
+    assert lab.column("SELECT status FROM runs") == ["pending", "completed"]
+    lab.train(MINE, only="random", keep_stale=True)
+    assert lab.column("SELECT (status, stale) FROM runs") == [("completed", True), ("completed", False)]
