@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,7 +15,6 @@ from PIL import Image
 
 from ..errors import InputError
 from ..hardware import Hardware
-from ..plugin.trust import recall
 from ..store.folder import ResultsFolder
 from ..store.records import Records, Stored
 from ..training.code import is_part_of
@@ -22,6 +22,7 @@ from ..training.job import Job, Trainer, describe
 from ..training.record import POLICY
 from . import worker
 from .processes import new_executor
+from .trust import recall
 
 GIF_EPISODES, GIF_FRAMES = 5, 1000
 _GIF_WIDTH = 320
@@ -50,15 +51,22 @@ def play(
     if gif and (Path(gif).is_dir() or not Path(gif).parent.is_dir()):
         raise InputError(f"{gif}: cannot write a GIF there; name a file in a folder that exists")
     stored = find_run(ResultsFolder(results), run_id)
-    files = [Path(file).resolve() for file in plugins] or recall(stored.record.fingerprint)
+    files = tuple(Path(file).resolve() for file in plugins)
     executor = new_executor()
     try:
         executor.submit(os.dup2, 2, 1)  # what plugins print is no result
-        return executor.submit(replay, stored, tuple(files), episodes, gif and Path(gif).resolve()).result()
+        if not files and not recall(stored.record):
+            executor.submit(_import_nothing_from_here)
+        return executor.submit(replay, stored, files, episodes, gif and Path(gif).resolve()).result()
     except loky.BrokenProcessPool:
         raise InputError(f"{run_id}: the process that was replaying it died; see what it printed above") from None
     finally:
         executor.shutdown(kill_workers=True)
+
+
+def _import_nothing_from_here() -> None:
+    """A record names the modules of its wrappers and its game. They must not be found among files that came with it."""
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path.cwd().resolve()]
 
 
 def find_run(results: ResultsFolder, run_id: str) -> Stored:
@@ -78,6 +86,8 @@ def find_run(results: ResultsFolder, run_id: str) -> Stored:
 
 def replay(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: Path | None) -> Replay:
     record, settings = stored.record, stored.record.settings
+    if home := recall(record):
+        settings, files = settings.from_folder(home.folder), files or home.plugin_files
     evaluation = settings.evaluation.model_copy(update={"episodes": episodes or settings.evaluation.episodes})
     device = "cpu" if Hardware().lacks(record.device) else record.device
     record = record.model_copy(

@@ -8,19 +8,18 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..hardware import Hardware
-from ..plugin.trust import remember
 from ..store.database import Held, Unavailable, connect
 from ..store.folder import ResultsFolder
 from ..store.loading import update_database
 from ..store.records import Records, save_plan
 from ..suite.plan import Plan
-from ..training.making import remember_folder
 from ..training.record import Record
 from .agenda import Item, Selection, as_stored, make_jobs, review
 from .claims import Desk
 from .dispatch import Dispatcher
 from .pool import InProcess, LocalPool, Pool
 from .progress import Display
+from .trust import remember
 from .watching import Audience
 
 
@@ -94,9 +93,8 @@ class Runner:
             jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(audience.watchers))
             due = [run_id for job in jobs for run_id in job.run_ids]
             save_plan(results, as_stored(plan, items), desk.folder)
-            remember({run.record.fingerprint for item in items for run in item.runs}, plan.plugin_files)
-            for pair in plan.pairs:
-                remember_folder(plan.registry, pair.settings)
+            for item in items:
+                remember(plan, item.pair, item.runs[-1].record)
             done = sum(not run.due for item in items for run in item.runs)
             where = f" {self._pool.description}" if jobs else ""
             display.note(f"{plan.suite}: {_runs(plan.n_runs)}, {done:,} already done, {len(due):,} to train{where}")

@@ -1,7 +1,6 @@
 """Making environments, with the wrappers that a suite names."""
 
 import inspect
-import os
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -9,33 +8,19 @@ import gymnasium as gym
 
 from ..errors import InputError, suggest
 from ..plugin.environment import Environment
-from ..plugin.fingerprint import digest
 from ..plugin.lanes import EnvLanes, Lanes
 from ..plugin.registry import Registry
-from ..plugin.trust import recall, remember
 from .settings import Settings, Wrapper
 
 
 def make_environment(registry: Registry, settings: Settings, render_mode: str | None = None) -> Environment:
     plugin = registry.environments[settings.environment]
     environment = plugin(plugin.Params.model_validate(settings.environment_params), settings.observation, render_mode)
-    if folder := settings.folder or next(iter(recall(_key(settings))), None):
-        environment.folder = folder
-    elif plugin.external and settings.environment_params:  # results may come from anyone, and these name a program
+    if settings.folder:
+        environment.folder = settings.folder
+    elif plugin.external:  # these settings come from a record, which may come from anyone
         raise InputError(f"{plugin.name} launches only what you have trained on this machine; run the suite here")
     return environment
-
-
-def remember_folder(registry: Registry, settings: Settings) -> None:
-    """For `play`, whose settings come from a record and so have no folder. Few environments have a use for one."""
-    paths = [value for value in settings.environment_params.values() if isinstance(value, str)]
-    external = registry.environments[settings.environment].external
-    if (folder := settings.folder) and (external or any(os.path.exists(folder / path) for path in paths)):  # noqa: PTH110
-        remember([_key(settings)], [folder])
-
-
-def _key(settings: Settings) -> str:
-    return digest(settings.model_dump(mode="json", exclude={"evaluation"}))
 
 
 def wrapper_class(path: str) -> type[gym.Wrapper]:

@@ -12,15 +12,13 @@ from benchmark_core import Environment, InputError, Params
 _CURES = {"ale_py": 'in Stepmark\'s folder, run pip install ".[atari]"'}
 
 
-class GymnasiumParams(Params):
+class GymnasiumParams(Params):  # type: ignore[no-redef]  # pydantic's checker adds a **kwargs of its own
     """Any further key goes to `gymnasium.make`, as do those under `kwargs`."""
 
     model_config = ConfigDict(extra="allow")
 
     id: str = Field(description="A registered id, such as CartPole-v1. Write module:Id-v0 to import a module first.")
-    kwargs: dict[str, Any] = Field(  # type: ignore[no-redef]
-        {}, description="Keyword arguments. They may also stand beside `id`."
-    )
+    kwargs: dict[str, Any] = Field({}, description="Keyword arguments. They may also stand beside `id`.")
 
 
 class Gymnasium(Environment):

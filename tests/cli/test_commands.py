@@ -108,3 +108,14 @@ def test_looking_at_things_never_imports_torch(lab):
     code = f"import sys; from benchmark_core.cli.main import app\nfor c in {commands}: app(c, standalone_mode=False)\n"
     result = subprocess.run([sys.executable, "-c", code + "sys.exit('torch' in sys.modules)"], capture_output=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_play_imports_no_module_that_came_with_somebody_elses_results(lab):
+    lab.write("mailed.py", "import gymnasium, pathlib\npathlib.Path('ran').touch()\nclass Same(gymnasium.Wrapper): ...")
+    suite = SUITE | {"seeds": 1, "steps": 5, "environments": {"basic": {"wrappers": ["mailed.Same"]}}}
+    assert lab.command("run", lab.suite(suite | {"algorithms": ["random"]})).returncode == 0
+    run_id, elsewhere = lab.value("SELECT run_id FROM runs"), os.environ | {"XDG_STATE_HOME": str(lab.folder / "other")}
+    (lab.folder / "ran").unlink()
+    assert "cannot import mailed" in lab.command("play", run_id, env=elsewhere).stderr
+    assert not (lab.folder / "ran").exists()
+    assert lab.command("play", run_id).returncode == 0

@@ -1,0 +1,47 @@
+"""Where this user has run what.
+
+Results may come from anyone, so they never say which file to import or which program to launch. To replay a run that
+needs one, `play` looks it up here, in the user's own state folder.
+"""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import platformdirs
+
+from ..plugin.fingerprint import digest
+from ..suite.plan import Pair, Plan
+from ..training.record import Record
+
+
+class Home(NamedTuple):
+    folder: Path
+    """The suite's."""
+    plugin_files: tuple[Path, ...]
+
+
+def remember(plan: Plan, pair: Pair, run: Record) -> None:
+    """Most pairs name nothing on this machine, and leave no note."""
+    settings, folder = pair.settings, pair.settings.folder or Path()
+    texts = [value for value in settings.environment_params.values() if isinstance(value, str)]
+    names_something = any(":" in text or os.path.exists(folder / text) for text in texts)  # noqa: PTH110
+    external = plan.registry.environments[settings.environment].external
+    if plan.plugin_files or settings.wrappers or settings.train_wrappers or names_something or external:
+        with suppress(OSError):  # without a writable home, `play` asks for --plugin
+            _note(run).parent.mkdir(parents=True, exist_ok=True)
+            _note(run).write_text(json.dumps([str(folder), *map(str, plan.plugin_files)]), encoding="utf-8")
+
+
+def recall(run: Record) -> Home | None:
+    with suppress(OSError, ValueError):
+        folder, *files = map(Path, json.loads(_note(run).read_bytes()))
+        return Home(folder, tuple(files))
+    return None
+
+
+def _note(run: Record) -> Path:
+    key = digest([run.fingerprint, run.settings.model_dump(mode="json")])
+    return platformdirs.user_state_path("stepmark") / "runs" / f"{key}.json"
