@@ -1,7 +1,10 @@
 """`stepmark report`, and the comparison that ends `stepmark run`."""
 
+import os
+import shutil
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -46,20 +49,26 @@ def report(
         sys.stdout.write("".join(f"{path}\n" for path in paths))
 
 
-def show_comparison(suite: str, results: Path, plugins: Iterable[Path] = ()) -> None:
-    """Print the comparison table and the path of the page, which is written if it is missing or out of date."""
+def show_comparison(suite: str, results: Path, plugins: Sequence[Path] = ()) -> None:
+    """Print the comparison table and the path of the page. Both are kept, and made again only when out of date."""
     from ..reporting import Reporter
     from ..store.folder import ResultsFolder
 
     reporter = Reporter(results, plugins)
-    computed = reporter.compute(suite)
-    sys.stdout.write(str(reporter.format("table").render(computed)))
-    page = reporter.format("html")
-    path = reporter.default_path(suite, page)
+    page = reporter.default_path(suite, reporter.format("html"))
+    table = page.with_name(f".{page.stem}.{shutil.get_terminal_size().columns}.txt")
+    changed = max([ResultsFolder(results).last_change(), *(file.stat().st_mtime_ns for file in plugins)])
+    kept = {"table": table, "html": page}
+    due = {name: file for name, file in kept.items() if not file.is_file() or file.stat().st_mtime_ns <= changed}
+    began = time.time_ns()
+    computed = reporter.compute(suite) if due else None
+    texts = {name: str(reporter.format(name).render(computed)) for name in due if computed}
+    sys.stdout.write(texts.get("table") or table.read_text(encoding="utf-8"))
     try:
-        if not path.is_file() or path.stat().st_mtime_ns <= ResultsFolder(results).last_change():
-            reporter.write(page.render(computed), path)
+        for name, text in texts.items():
+            reporter.write(text, due[name])
+            os.utime(due[name], ns=(began, began))  # so that a run which another command stored meanwhile outdates it
     except InputError as error:  # the runs are safe, and the exit status is about them
-        typer.echo(f"{error} for `stepmark report`", err=True)
+        print(f"{error} for `stepmark report`", file=sys.stderr)
     else:
-        sys.stdout.write(f"\nReport: {path}\n")
+        print(f"\nReport: {page}")
