@@ -66,7 +66,9 @@ def _tuning(outcomes: Sequence[Outcome]) -> Iterator[str]:
     for outcome in outcomes:
         alike = all(other.tuning == outcome.tuning for other in outcomes if other.algorithm == outcome.algorithm)
         if outcome.tuning:
-            efforts.setdefault(outcome.tuning, []).append(outcome.algorithm if alike else _name(outcome))
+            efforts.setdefault(outcome.tuning, []).append(
+                outcome.algorithm + f" (on {outcome.environment})" * (not alike)
+            )
     if efforts:
         yield f"Tuning: {'; '.join(f'{effort} for {listed(names)}' for effort, names in efforts.items())}."
 

@@ -122,7 +122,11 @@ class LocalPool(Pool):
         except worker.OtherCode as error:
             self.refused(slot.flight, error)
         trim_log(slot.flight)
-        self._idle.append(self._slots.pop(future).executor)
+        del self._slots[future]
+        if resident_memory(slot.executor) > 3 * WORKER_MEMORY:  # what a job leaked must not weigh on the next
+            slot.executor.shutdown(kill_workers=True)
+        else:
+            self._idle.append(slot.executor)
         return slot.flight
 
     def _abort(self, future: Future, cause: str) -> Flight:

@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import math
 import os
 import re
 import signal
@@ -46,6 +47,7 @@ def resident_memory(executor: loky.ProcessPoolExecutor) -> int:
 def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when a worker ends
     faulthandler.enable()
+    loky.process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # it would take importing torch for a leak; see `LocalPool`
     _take_children_along()
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG: unlike the watchdog, it needs no GIL
