@@ -2,7 +2,6 @@
 
 import ctypes
 import faulthandler
-import math
 import os
 import re
 import signal
@@ -23,6 +22,7 @@ _ENVIRONMENT = {
     **dict.fromkeys(_THREAD_VARIABLES, str(THREADS)),
     "PYTHONHASHSEED": "0",  # or sets of strings would have another order in each worker
     "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # cuBLAS repeats its results only with a fixed workspace
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # it would take importing torch for a leak; `LocalPool` retires workers itself
     "PYTHONUNBUFFERED": "1",  # so that the log of a job that crashed is whole
 }
 
@@ -47,7 +47,6 @@ def resident_memory(executor: loky.ProcessPoolExecutor) -> int:
 def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when a worker ends
     faulthandler.enable()
-    loky.process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # it would take importing torch for a leak; see `LocalPool`
     _take_children_along()
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG: unlike the watchdog, it needs no GIL
