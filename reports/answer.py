@@ -48,7 +48,7 @@ def _verdicts(comparison: Comparison, leaders: list[str], baseline: str | None) 
         ]
         if open_ := {verdict.algorithm: verdict for verdict in against if verdict.verdict == "inconclusive"}:
             parts.append(f"the verdict is inconclusive for {_with_advice(open_)}")
-        yield f"Against the baseline {baseline}, {'; '.join(parts)}."
+        yield f"Against the baseline ({baseline}), {'; '.join(parts)}."
     else:
         own = [v for v in comparison.verdicts if v.algorithm in leaders and v.other not in leaders]
         open_ = {verdict.other: verdict for verdict in own if verdict.verdict == "inconclusive"}

@@ -76,7 +76,7 @@ def test_too_few_seeds_for_so_many_comparisons_is_explained(database):
 def test_with_a_baseline_only_it_is_compared(database):
     result = report(results=database({("a", "e"): HIGH, ("b", "e"): LOW, ("c", "e"): LOW[::-1]}, baseline="b"))
     assert all("b" in pair for pair in verdicts(result.comparisons[0]))
-    assert "Against the baseline b, a is better; the verdict is inconclusive for c (tied)." in result.answer[0]
+    assert "Against the baseline (b), a is better; the verdict is inconclusive for c (tied)." in result.answer[0]
 
 
 def test_a_failed_baseline_gives_no_verdict(database):
