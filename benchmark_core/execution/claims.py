@@ -12,7 +12,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..errors import InputError
 from ..store.folder import ResultsFolder, new_name
 
 
@@ -23,15 +22,12 @@ class Desk(AbstractContextManager):
         self.folder = self._desks / new_name()
         self._presence = FileLock(self.folder / "lock")
         self._alone_since: int | None = None
-        try:
+        with results.first_write():
             self._desks.mkdir(parents=True, exist_ok=True)
             with self._turn:
                 self.folder.mkdir()
                 self._presence.acquire()
                 self._others()
-        except OSError as error:
-            cause = f"cannot keep results here ({error.strerror})"
-            raise InputError(f"{results.root}: {cause}; choose another --results") from None
 
     def __exit__(self, *exception: object) -> None:
         with self._turn:

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
 from ..hardware import Hardware
-from ..store.database import Held, Unavailable, connect
+from ..store.database import Held, Unavailable, refuse_newer_format
 from ..store.folder import ResultsFolder
 from ..store.loading import update_database
 from ..store.records import Records, save_plan
@@ -61,8 +61,7 @@ def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool,
     for warning in plan.warnings:
         if not warning.startswith(left_out):
             display.once(f"warning: {warning}", "yellow")
-    with suppress(Unavailable):
-        connect(records.results.database, read_only=True, patience=0).close()  # refuses a newer format
+    refuse_newer_format(records.results)
     records.read()
     items = review(plan, records, keep_stale)
     due = {run.record.run_id for item in items for run in item.runs if run.due}

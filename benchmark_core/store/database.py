@@ -7,7 +7,7 @@ little for the others.
 import re
 import time
 import tomllib
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import duckdb
@@ -48,6 +48,12 @@ def connect(file: Path, read_only: bool, patience: float = PATIENCE) -> Connecti
                 raise Unavailable(str(error)) from error
             else:
                 raise Damaged(str(error)) from error
+
+
+def refuse_newer_format(results: ResultsFolder) -> None:
+    """Call before writing to a folder. A database that is missing, held or damaged is no obstacle."""
+    with suppress(Unavailable):
+        connect(results.database, read_only=True, patience=0).close()
 
 
 def is_damage(error: Exception) -> bool:

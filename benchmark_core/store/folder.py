@@ -10,10 +10,12 @@ Plans and jobs have names that sort by time, and appear whole or not at all.
 
 import os
 import secrets
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+from ..errors import InputError
 
 _STAMP = "%Y%m%dT%H%M%S%f"
 
@@ -25,6 +27,15 @@ class ResultsFolder:
         self.records = self.root / "records"
         self.staging = self.root / "staging"
         self.database = self.root / "results.duckdb"
+
+    @contextmanager
+    def first_write(self) -> Iterator[None]:
+        """Turns the system's refusal into advice."""
+        try:
+            yield
+        except OSError as error:
+            cause = f"cannot keep results here ({error.strerror})"
+            raise InputError(f"{self.root}: {cause}; choose another --results") from None
 
     def plan_names(self) -> list[str]:
         return [name.removesuffix(".json") for name in _names(self.plans) if name.endswith(".json")]

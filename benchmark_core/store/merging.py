@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..training.record import LOG, read_tables
-from .database import Unavailable, connect
+from .database import Unavailable, refuse_newer_format
 from .folder import ResultsFolder, new_name, publish
 from .loading import update_database
 from .records import Records, Stored, read_plans
@@ -37,12 +37,9 @@ def merge(sources: Iterable[str | Path], results: str | Path = "results") -> Mer
     for records in (*origins, target):  # all of them first, so that a newer format is refused before any copying
         records.read()
     plans = [(o.results, name) for o in origins for name, _ in read_plans(o.results, o.results.plan_names())]
-    with suppress(Unavailable):
-        connect(target.results.database, read_only=True, patience=0).close()
-    try:
+    refuse_newer_format(target.results)
+    with target.results.first_write():
         target.results.staging.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{results}: cannot keep results here ({error.strerror}); choose another --results") from None
     with tempfile.TemporaryDirectory(dir=target.results.staging) as staging:
         for origin in origins:
             merged.damaged += origin.damaged
