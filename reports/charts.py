@@ -28,6 +28,7 @@ CONFIG: Spec = {
     },
 }
 _MOST_POINTS = 120  # on a curve; a chart is only a few hundred pixels wide
+_LOG_TICKS = {"format": "~s", "values": [first * 10**power for power in range(12) for first in (1, 3)]}
 _UNHIDDEN = {"filter": "indexof(hidden, datum.algorithm) < 0"}
 _AGGREGATES = {"iqm": "IQM", "mean": "Mean", "median": "Median", "optimality_gap": "Optimality gap (lower is better)"}
 
@@ -74,6 +75,10 @@ def incomplete(report: Report, environment: str) -> list[str]:
 def curve_chart(report: Report, source: str, measure: str, axis: str) -> Spec:
     ticks = {"labelExpr": "format(datum.value, '~s')"} if axis == "steps" else {}
     x = {"field": axis, "type": "quantitative", "title": AXES[axis], "axis": ticks}
+    drawn = []
+    if axis == "steps" and _budgets_lie_far_apart(report):
+        x |= {"title": "Steps (log scale)", "scale": {"type": "log", "nice": False}, "axis": _LOG_TICKS}
+        drawn = [{"filter": "datum.steps > 0"}]
     y: Spec = {
         "type": "quantitative",
         "title": f"{source.title()} {MEASURES[measure].lower()}",
@@ -86,6 +91,7 @@ def curve_chart(report: Report, source: str, measure: str, axis: str) -> Spec:
             {"filter": "seeds || datum.incomplete"},
             {"flatten": ["seed", "by_seed", "seconds_by_seed"], "as": ["run", "value", "seconds"]},
             {"flatten": ["steps", "value", "seconds"]},
+            *drawn,
         ],
         "mark": {"type": "line", "strokeWidth": 0.8, "opacity": _faded(0.5)},
         "encoding": {
@@ -98,7 +104,8 @@ def curve_chart(report: Report, source: str, measure: str, axis: str) -> Spec:
         "mark": {"type": "rule", "color": "#888", "strokeDash": [3, 3]},
         "encoding": {"y": y | {"field": "threshold"}, "tooltip": {"field": "threshold"}},
     }
-    means = {"transform": [{"flatten": ["steps", "seconds", "mean", "low", "high"]}], **_banded(styles(report), x, y)}
+    points = [{"flatten": ["steps", "seconds", "mean", "low", "high"]}, *drawn]
+    means = {"transform": points, **_banded(styles(report), x, y)}
     return {"transform": [_UNHIDDEN], "layer": [threshold, seeds, means]}
 
 
@@ -133,6 +140,12 @@ def improvement_chart(report: Report) -> tuple[str, Spec]:
     even = {"data": {"values": [{}]}, "mark": {"type": "rule", "color": "#888", "strokeDash": [3, 3]}}
     chart["layer"].insert(0, even | {"encoding": {"x": {"datum": 0.5}}})
     return f"Probability of improvement over {rival}", chart
+
+
+def _budgets_lie_far_apart(report: Report) -> bool:
+    """Whether a linear axis would squeeze some algorithm's whole curve into less than a quarter of its chart."""
+    budgets = [[o.budget for o in report.outcomes if o.environment == name] for name in report.environments]
+    return any(max(each) > 4 * min(each) for each in budgets)
 
 
 def _faded(opacity: float) -> Spec:

@@ -119,6 +119,17 @@ def test_svg_figures_show_labels_as_text(hostile, hostile_labels, tmp_path):
     assert "Left out" in (tmp_path / "aggregates.svg").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(("budget", "title"), [(4000, "Steps"), (5000, "Steps (log scale)")])
+def test_a_short_budget_is_not_squeezed_beside_a_long_one(database, tmp_path, budget, title):
+    results = database({("a", "e"): [1, 2], ("b", "e"): [{"final_return": 3, "budget": budget}] * 2})
+    report(results=results, format="svg", output=tmp_path)
+    figure = ElementTree.parse(tmp_path / "evaluation_return.svg").getroot()
+    assert title in set(figure.itertext())
+    lines = [path.get("d") for path in figure.iter() if path.get("aria-roledescription") == "line mark"]
+    ends = [float(line.split("L")[-1].split(",")[0]) for line in lines]
+    assert min(ends) / max(ends) >= 0.25
+
+
 def test_figures_come_as_pdf_and_png(database, tmp_path):
     results = database({("a", "e"): [{"final_return": 1, "has_wins": False, "episodes": []}]})
     report(results=results, output=tmp_path / "figures.pdf")
