@@ -3,11 +3,11 @@
 import os
 import re
 import sys
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import loky
 import numpy as np
@@ -84,7 +84,19 @@ def find_run(results: ResultsFolder, run_id: str) -> Stored:
     return found[0]
 
 
-def replay(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: Path | None) -> Replay:
+class Restored(NamedTuple):
+    trainer: Trainer
+    """Its algorithm and normalizer hold the run's saved policy, in every place of a stack."""
+    place: int
+    """The one that the run had when it was scored."""
+    code_changed: bool
+
+
+@contextmanager
+def restore(
+    stored: Stored, files: tuple[Path, ...] = (), episodes: int | None = None, render_mode: str | None = None
+) -> Iterator[Restored]:
+    """A run's trained parts, in this process."""
     record, settings = stored.record, stored.record.settings
     if home := recall(record):
         settings, files = settings.from_folder(home.folder), files or home.plugin_files
@@ -100,23 +112,27 @@ def replay(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: P
         registry, code = worker.prepare(job)
     except InputError as error:
         raise InputError(f"{record.run_id}: {error}. If a local file has the plugin, name it with --plugin") from None
-    camera = _Camera(min(GIF_EPISODES, evaluation.episodes))
     try:
         with ExitStack() as resources:
             trainer = Trainer(job, list(code.modules))
-            trainer.open(registry, resources, render_mode="rgb_array" if gif else None)
+            trainer.open(registry, resources, render_mode)
             trainer.algorithm.load_stack([stored.folder / POLICY] * size)
             trainer.normalizer.load([stored.folder / POLICY] * size)
-            score = trainer.evaluator.score(trainer.algorithm, camera if gif else None)[place]
+            yield Restored(trainer, place, not is_part_of(code.parts, record.code))
     except (InputError, NotImplementedError) as error:
         raise InputError(f"{record.run_id}: cannot be replayed: {error}") from None
     except Exception as error:
         raise InputError(f"{record.run_id}: cannot be replayed:\n{describe(error)}") from None
+
+
+def replay(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: Path | None) -> Replay:
+    with restore(stored, files, episodes, "rgb_array" if gif else None) as (trainer, place, changed):
+        camera = _Camera(min(GIF_EPISODES, trainer.job.settings.evaluation.episodes))
+        score = trainer.evaluator.score(trainer.algorithm, camera if gif else None)[place]
     if gif:
         camera.save(gif)
-    changed = not is_part_of(code.parts, record.code)
-    won = score.won.tolist() if record.has_wins else None
-    return Replay(score.returns.tolist(), won, float(score.returns.mean()), record.final_return or 0.0, changed)
+    won = score.won.tolist() if stored.record.has_wins else None
+    return Replay(score.returns.tolist(), won, float(score.returns.mean()), stored.record.final_return or 0.0, changed)
 
 
 class _Camera:
