@@ -85,3 +85,4 @@ algorithms:
       n_steps: 1
       tau: 0.005
       ent_coef: auto_0.5
+      target_entropy_ratio: 0.2
