@@ -67,12 +67,18 @@ def _reached(outcome: Outcome) -> str:
 
 
 def _grids(table: Table, width: int) -> Iterator[str]:
-    """Columns that do not fit go to a further grid, beside the names again."""
+    """Columns that do not fit go to a further grid, beside the names again; unless even that would not fit."""
     columns = [_aligned(header, cells) for header, *cells in zip(table.columns, *table.rows, strict=True)]
     names = columns[: table.columns.index("Observation") + 1 if "Observation" in table.columns else 1]
+    others = columns[len(names) :]
+
+    def fit(*group: list[str]) -> bool:
+        return cell_len(_GAP.join(column[0] for column in group)) <= width
+
+    splitting_helps = all(fit(*names, column) for column in others)
     groups = [names.copy()]
-    for column in columns[len(names) :]:
-        if groups[-1] != names and cell_len(_GAP.join(other[0] for other in (*groups[-1], column))) > width:
+    for column in others:
+        if splitting_helps and not fit(*groups[-1], column):
             groups.append(names.copy())
         groups[-1].append(column)
     for group in groups:

@@ -92,6 +92,12 @@ def test_the_terminal_table_fits_80_columns_and_cuts_nothing(database, tmp_path,
         assert piece in text
 
 
+def test_labels_too_long_for_the_terminal_do_not_repeat_the_table_for_each_column(database, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    cells = {("q-learning[learning_rate=0.5,exploration_fraction=0.02]", "e"): [1, 2, 3]}
+    assert written(database(cells, threshold=1), tmp_path / "report.txt").count("Algorithm") == 1
+
+
 def test_every_table_of_algorithms_shows_the_observation(database, tmp_path):
     cells = {(name, place): [1, 2, 3 + len(name)] for name in ("dqn", "other") for place in "ef"}
     lines = written(database(cells, observation="pixels"), tmp_path / "report.md").splitlines()
