@@ -36,3 +36,26 @@ algorithms:
     steps: 100k
     params: {<<: *replay, tau: 0.02}
     sweep: {n_steps: [1, 3], target_entropy_ratio: [0.3, 0.6]}
+
+  # A second round, chosen after the first. At 1e-3, a DQN and a SAC had never learnt at all.
+  q-learning-2:
+    use: q-learning
+    steps: 600k
+    params: {exploration_final_eps: 0.01, exploration_fraction: 0.1, learning_rate: 1.0}
+    sweep: {gamma: [0.8, 0.99]}
+  ppo-2:
+    use: ppo
+    steps: 100k
+    params: {<<: *deep, n_envs: 16, n_steps: 32, batch_size: 64, ent_coef: 0.01, n_epochs: 4, gae_lambda: 0.9}
+    sweep: &slower
+      learning_rate: [{start: 3e-4, end: 0}, {start: 6e-4, end: 0}]
+  dqn-2:
+    use: dqn
+    steps: 100k
+    params: {<<: *replay, double: true, exploration_fraction: 0.1, exploration_final_eps: 0.2, n_steps: 1, gradient_steps: 3}
+    sweep: *slower
+  sac-2:
+    use: sac
+    steps: 100k
+    params: {<<: *replay, tau: 0.02, n_steps: 1, target_entropy_ratio: 0.6}
+    sweep: *slower

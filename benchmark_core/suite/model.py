@@ -131,7 +131,7 @@ class AlgorithmKeys(Section):
 
 
 class PerEnvironment(AlgorithmKeys):
-    tuned: Tuned | None = Field(None, description="Written by `stepmark tune`: the tuning that these parameters had.")
+    tuned: Tuned | None = Field(None, description="The tuning that these parameters had. `stepmark tune` writes it.")
 
 
 class AlgorithmEntry(AlgorithmKeys):
