@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: quickstart test test-slow lint docs
+.PHONY: quickstart test test-slow lint docs paper
 
 quickstart: .venv/installed
 	$(BIN)/stepmark run quickstart
@@ -22,6 +22,13 @@ lint: .venv/installed-dev
 # Rewrites the tables in docs/ that come from declarations.
 docs: .venv/installed-dev
 	STEPMARK_WRITE_DOCS=1 $(BIN)/pytest --quiet tests/test_docs.py -k tables
+
+# Takes hours, and resumes. Then rewrites the tables and figures of docs/paper.md.
+paper: .venv/installed
+	for suite in paper paper-initial-values paper-candidates paper-tuned continuous; do \
+		$(BIN)/stepmark run $$suite || exit; \
+	done
+	$(BIN)/python -m benchmarks.paper $(if $(STEPMARK_UNITY_DATA),--frames "$(STEPMARK_UNITY_DATA)/gridworld_frames.npz")
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

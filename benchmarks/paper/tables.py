@@ -19,7 +19,7 @@ def blocks(study: Study) -> dict[str, str]:
         "paper-steps": [_steps(study, each) | _published_steps(each) for each in study.learners("paper")],
         "initial-values": [_initial_values(study, each) for each in study.outcomes("paper-initial-values")],
         "tuned": [_name(each) | _returns(study, each) for each in study.outcomes("paper-tuned")],
-        "tuned-steps": [_steps(study, each) for each in study.learners("paper-tuned")],
+        "tuned-steps": [_steps(study, each) | _seeds(each) for each in study.learners("paper-tuned")],
         "candidates": [_candidate(study, each) for each in study.outcomes("paper-candidates")],
         "continuous": [_continuous(each) for each in study.outcomes("continuous")],
         "time": [_time(study, suite) for suite in SUITES],
@@ -54,6 +54,10 @@ def _steps(study: Study, outcome: Outcome) -> Row:
         for source, title in sources.items()
         for level in LEVELS
     }
+
+
+def _seeds(outcome: Outcome) -> Row:
+    return {"Each seed's final return": ", ".join(number(run.final_return, ".3f") for run in outcome.runs)}
 
 
 def _published_steps(outcome: Outcome) -> Row:
@@ -104,5 +108,6 @@ def _headline(study: Study, algorithm: str) -> Row:
     for suite in ("paper", "paper-tuned"):
         outcome = study.outcome(suite, algorithm)
         row[f"`{suite}`: steps to 0.5"] = thousands(median(study.steps_to(outcome)))
-        row[f"`{suite}`: final return"] = f"{number(outcome.final_return.value)} at {thousands(outcome.budget)}"
+        finals = [run.final_return for run in outcome.runs]
+        row[f"`{suite}`: final"] = f"{number(median(finals))} ({number(min(finals))}) at {thousands(outcome.budget)}"
     return row
