@@ -132,7 +132,7 @@ def test_set_reaches_into_entries_and_derives_a_name(lab):
 
 def test_the_plan_says_when_a_learner_will_never_update(lab):
     (warning,) = stepmark.validate(lab.suite(BASE | {"algorithms": ["sb3-ppo"]})).warnings
-    assert warning.startswith("sb3-ppo on basic: it will never update: the first update needs 2,048 steps")
+    assert warning.startswith("sb3-ppo on basic: it will never update: the first update comes after 2,048 steps")
 
 
 def test_the_schema_accepts_the_built_in_suites_and_knows_each_plugins_parameters():

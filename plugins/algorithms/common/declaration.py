@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmark_core import Batch, Needs, Range, Run, Task, VectorAlgorithm
 
+from ..warnings import never_updates
 from .settings import ReplayParams
 from .shapes import ARRAY_SPACES, Blueprint, branches_of, sensors_of
 
@@ -110,13 +111,3 @@ class ReplayAlgorithm(StackedAlgorithm):
         round_steps = params.train_freq * params.n_envs
         first = (params.learning_starts // round_steps + 1) * round_steps
         return never_updates(first, task, "learning_starts or train_freq")
-
-
-def never_updates(first_update: int, task: Task, settings: str) -> list[str]:
-    """The warning for a budget that ends too early, if it does."""
-    if first_update <= task.budget:
-        return []
-    return [
-        f"it will never update: the first update comes after {first_update:,} steps, and the budget is "
-        f"{task.budget:,}; raise steps, or lower {settings}"
-    ]

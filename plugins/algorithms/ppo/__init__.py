@@ -7,8 +7,9 @@ from pydantic import Field
 
 from benchmark_core import Range, Schedule, Task
 
-from ..common.declaration import StackedAlgorithm, never_updates
+from ..common.declaration import StackedAlgorithm
 from ..common.settings import LearnerParams, Positive, default
+from ..warnings import never_updates
 
 if TYPE_CHECKING:
     from .learner import PpoLearner

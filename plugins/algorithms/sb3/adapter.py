@@ -15,7 +15,7 @@ from stable_baselines3.common.logger import Logger
 
 from benchmark_core import Batch, Run, Schedule
 
-from .declarations import fits_cnn
+from .pictures import fits_cnn
 from .vec_env import MeteredVecEnv
 
 

@@ -10,11 +10,12 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from benchmark_core import Batch, Needs, Range, Run, Task, VectorAlgorithm, is_image
+from benchmark_core import Batch, Needs, Range, Run, Task, VectorAlgorithm
 
+from ..warnings import never_updates
 from . import params as declared
+from .pictures import fits_cnn, is_scaled_image
 
-SMALLEST_CNN_INPUT = 36
 _FLAT = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 _QUICK_ROLLOUTS = {"n_envs": 8, "n_steps": 16, "learning_rate": 1e-2, "net_arch": [32]}
 _QUICK_PPO = _QUICK_ROLLOUTS | {"batch_size": 128, "n_epochs": 4}
@@ -32,15 +33,6 @@ _SEARCH_DQN = _SEARCH | {
     "exploration_final_eps": Range(low=0.01, high=0.2, log=True),
 }
 _SEARCH_CRITICS = _SEARCH | {"batch_size": [64, 128, 256], "tau": [0.002, 0.005, 0.01, 0.02]}
-
-
-def is_scaled_image(space: Any) -> bool:
-    """SB3's own idea of a picture."""
-    return is_image(space) and (space.low == 0).all() and (space.high == 255).all()
-
-
-def fits_cnn(space: Any) -> bool:
-    return is_scaled_image(space) and sorted(space.shape)[1] >= SMALLEST_CNN_INPUT
 
 
 def _parts(space: spaces.Space) -> list[Any]:
@@ -86,9 +78,7 @@ class Sb3(VectorAlgorithm):
             first, setting = (params.learning_starts // each + 1) * each, "learning_starts"
         else:
             first, setting = params.n_steps * params.n_envs, "n_steps"
-        if first > task.budget:
-            return [f"it will never update: the first update needs {first:,} steps; raise steps or lower {setting}"]
-        return []
+        return never_updates(first, task, setting)
 
     @classmethod
     def needs(cls, params: Any, task: Task) -> Needs:
