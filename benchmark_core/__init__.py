@@ -10,14 +10,12 @@ if TYPE_CHECKING:
     from .api import dry_run as dry_run
     from .api import run as run
     from .api import validate as validate
-    from .catalogue import describe as describe
-    from .catalogue import list_plugins as list_plugins
-    from .checks.checking import assert_conforms as assert_conforms
-    from .checks.checking import check as check
+    from .checks.check import assert_conforms as assert_conforms
+    from .checks.check import check as check
     from .checks.result import CheckResult as CheckResult
+    from .discovery.listing import describe as describe
+    from .discovery.listing import list_plugins as list_plugins
     from .errors import InputError as InputError
-    from .execution.playing import play as play
-    from .execution.tuning import tune as tune
     from .plugin.algorithm import Algorithm as Algorithm
     from .plugin.algorithm import Batch as Batch
     from .plugin.algorithm import Needs as Needs
@@ -26,17 +24,6 @@ if TYPE_CHECKING:
     from .plugin.algorithm import VectorAlgorithm as VectorAlgorithm
     from .plugin.environment import Environment as Environment
     from .plugin.environment import Reference as Reference
-    from .plugin.findings import Aggregate as Aggregate
-    from .plugin.findings import Comparison as Comparison
-    from .plugin.findings import Curve as Curve
-    from .plugin.findings import Estimate as Estimate
-    from .plugin.findings import Outcome as Outcome
-    from .plugin.findings import Report as Report
-    from .plugin.findings import RunResult as RunResult
-    from .plugin.findings import Scale as Scale
-    from .plugin.findings import Standing as Standing
-    from .plugin.findings import Table as Table
-    from .plugin.findings import Verdict as Verdict
     from .plugin.hookspecs import hookimpl as hookimpl
     from .plugin.lanes import EnvLanes as EnvLanes
     from .plugin.lanes import Lanes as Lanes
@@ -54,22 +41,35 @@ if TYPE_CHECKING:
     from .plugin.watcher import News as News
     from .plugin.watcher import WatchedRun as WatchedRun
     from .plugin.watcher import Watcher as Watcher
-    from .reporting import report as report
+    from .policies.play import play as play
+    from .reporting.model import Aggregate as Aggregate
+    from .reporting.model import Comparison as Comparison
+    from .reporting.model import Curve as Curve
+    from .reporting.model import Estimate as Estimate
+    from .reporting.model import Outcome as Outcome
+    from .reporting.model import Report as Report
+    from .reporting.model import RunResult as RunResult
+    from .reporting.model import Scale as Scale
+    from .reporting.model import Standing as Standing
+    from .reporting.model import Table as Table
+    from .reporting.model import Verdict as Verdict
+    from .reporting.reporter import report as report
     from .store.merging import merge as merge
     from .store.queries import sql as sql
     from .suite.schema import schema as schema
+    from .tuning.tune import tune as tune
 
 _MODULES = {
     ".api": ["dry_run", "run", "validate"],
-    ".catalogue": ["describe", "list_plugins"],
-    ".checks.checking": ["assert_conforms", "check"],
+    ".discovery.listing": ["describe", "list_plugins"],
+    ".checks.check": ["assert_conforms", "check"],
     ".checks.result": ["CheckResult"],
     ".errors": ["InputError"],
-    ".execution.playing": ["play"],
-    ".execution.tuning": ["tune"],
+    ".policies.play": ["play"],
+    ".tuning.tune": ["tune"],
     ".plugin.algorithm": ["Algorithm", "Batch", "Needs", "Run", "Task", "VectorAlgorithm"],
     ".plugin.environment": ["Environment", "Reference"],
-    ".plugin.findings": [
+    ".reporting.model": [
         "Aggregate",
         "Comparison",
         "Curve",
@@ -90,7 +90,7 @@ _MODULES = {
     ".plugin.text": ["not_a_formula", "printable"],
     ".plugin.watcher": ["News", "WatchedRun", "Watcher"],
     ".store.merging": ["merge"],
-    ".reporting": ["report"],
+    ".reporting.reporter": ["report"],
     ".store.queries": ["sql"],
     ".suite.schema": ["schema"],
 }

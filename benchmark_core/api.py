@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .hardware import Hardware
-from .suite.loading import SuiteSource, load_suite
-from .suite.plan import Plan
-from .suite.planning import make_plan
+from .planning.plan import Plan
+from .planning.planner import make_plan
+from .suite.load import SuiteSource, load_suite
 
 if TYPE_CHECKING:
-    from .execution.running import Completion
+    from .execution.run import Completion
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ def run(
     quiet: bool = False,
 ) -> "Completion":
     """Train the runs of a suite that are missing, failed or stale. A run that fails is recorded, not raised."""
-    from .execution.agenda import select
+    from .execution.jobs import select
     from .execution.progress import Display
-    from .execution.running import Runner, open_pool
+    from .execution.run import Runner, open_pool
 
     loaded = load_suite(suite, overrides, plugins)
     with Display(quiet, bars=not debug) as display, closing(open_pool(jobs, cluster, debug, display)) as pool:
@@ -88,9 +88,9 @@ def dry_run(
     quiet: bool = False,
 ) -> list[PairStatus]:
     """What `run` would do on this machine. Nothing is trained or written."""
-    from .execution.agenda import make_jobs, pick_device, select
+    from .execution.jobs import make_jobs, pick_device, select
     from .execution.progress import Display
-    from .execution.running import survey
+    from .execution.run import survey
     from .store.folder import ResultsFolder
     from .store.records import Records
 

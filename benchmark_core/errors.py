@@ -1,7 +1,9 @@
-"""The one error that users are meant to see."""
+"""Errors as users see them."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class InputError(Exception):
@@ -18,3 +20,12 @@ def suggest(word: object, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(str(word).lower(), names, n=1):
         return f"did you mean {names[close[0]]}?"
     return f"choose from {', '.join(sorted(names.values()))}" if names else "there are none"
+
+
+def describe(error: BaseException) -> str:
+    """A traceback that starts in the plugin's own code."""
+    trace = traceback.TracebackException.from_exception(error)
+    harness = str(Path(__file__).parent)
+    frames = [frame for frame in trace.stack if not frame.filename.startswith(harness)]
+    trace.stack = traceback.StackSummary.from_list(frames or trace.stack)
+    return "".join(trace.format()).rstrip()

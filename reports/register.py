@@ -15,7 +15,7 @@ class Standard(ReportAnalysis):
     name = "standard"
 
     def analyse(self, connection: "DuckDBPyConnection", suite: str) -> "Report":
-        from .analysis import analyse
+        from .analysis.standard import analyse
 
         return analyse(connection, suite)
 

@@ -13,7 +13,8 @@ from hypothesis import settings
 from ruamel.yaml import YAML
 
 import benchmark_core as stepmark
-from benchmark_core.execution import playing
+from benchmark_core.policies.play import replay
+from benchmark_core.policies.restore import find_run
 from benchmark_core.store.folder import ResultsFolder
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -61,7 +62,7 @@ class Lab:
 
     def replay(self, run_id):
         """As `play`, but in this process."""
-        return playing.replay(playing.find_run(ResultsFolder(self.results), run_id), (TOYS,), None, None)
+        return replay(find_run(ResultsFolder(self.results), run_id), (TOYS,), None, None)
 
     def problems(self, suite, **options):
         with pytest.raises(stepmark.InputError) as refusal:

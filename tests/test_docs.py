@@ -14,10 +14,10 @@ from pathlib import Path
 import pytest
 
 import benchmark_core as stepmark
-from benchmark_core.catalogue import parameters
 from benchmark_core.cli.main import app
+from benchmark_core.discovery.listing import parameters
 from benchmark_core.store.database import in_memory
-from benchmark_core.suite import model
+from benchmark_core.suite import keys as model
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

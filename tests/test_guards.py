@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 CORE, SB3 = "benchmark_core/", "benchmark_plugins/algorithms/sb3/"
-METER, EVALUATION, JOB = (f"{CORE}training/{name}.py" for name in ("meter", "evaluation", "job"))
+METER, EVALUATION, TRAINER = (f"{CORE}training/{name}.py" for name in ("meter", "evaluation", "trainer"))
 GUARDS = {
     "1: the budget gets past handlers": (
         METER, "StopLearning(BaseException)", "StopLearning(Exception)", "catches_every_exception",
@@ -29,13 +29,13 @@ GUARDS = {
         f"{CORE}training/learner_envs.py", "def __deepcopy__", "def _deepcopy", "no_unmetered_environment",
     ),
     "1: lanes share no stream": (
-        JOB, 'derive(seed, "training", copy)', "seed + copy", "share_a_stream",
+        TRAINER, 'derive(seed, "training", copy)', "seed + copy", "share_a_stream",
     ),
     "1: a budget below one rollout": (
         METER, "target > self._settings.budget or not self._marks", "target > 2048", "below_one_rollout",
     ),
     "1: the plan warns of it": (
-        f"{SB3}declarations.py", "first > task.budget", "False", "will_never_update",
+        "benchmark_plugins/algorithms/warnings.py", "first_update <= task.budget", "True", "will_never_update",
     ),
     "2: marks are never passed": (
         METER, "if self.steps + decisions > self._limit:", "if self.steps >= self._limit:", "marks_count_total_steps",
@@ -59,7 +59,7 @@ GUARDS = {
         f"{SB3}adapter.py", "vars(actor.action_dist).update(training)", "", "untouched_by_evaluation and sb3-sac",
     ),
     "5: globals are seeded": (
-        JOB, 'seed_globals(job.seeds[0], "training", self._modules)', "", "whatever_the_jobs",
+        TRAINER, 'seed_globals(job.seeds[0], "training", self._modules)', "", "whatever_the_jobs",
     ),
     "6: q-learning bootstraps": (
         "benchmark_plugins/algorithms/q_learning.py", "if not terminated:", "if not (terminated or truncated):",
@@ -72,7 +72,7 @@ GUARDS = {
         f"{CORE}training/learner_envs.py", "take(last, lane)", "take(fresh, lane)", "crosses_a_reset",
     ),
     "7: the final policy scores": (
-        f"{CORE}training/record.py", "tally.evaluations[-1]",
+        f"{CORE}training/recording.py", "tally.evaluations[-1]",
         "max(tally.evaluations, key=lambda e: e[2].returns.mean())",
         "not_the_best",
     ),
@@ -83,32 +83,26 @@ GUARDS = {
         METER, "if not np.isfinite(final :=", "if np.isinf(final :=", "nan_score",
     ),
     "a policy is saved with its statistics": (
-        f"{CORE}execution/playing.py", "trainer.normalizer.load([stored.folder / POLICY] * size)", "",
+        f"{CORE}policies/restore.py", "trainer.normalizer.load([stored.folder / POLICY] * size)", "",
         "in_a_new_process",
     ),
     "records answer while the file is held": (
-        f"{CORE}store/reading.py", "load(connection := in_memory(), folder)", "connection = in_memory()",
+        f"{CORE}store/access.py", "load(connection := in_memory(), folder)", "connection = in_memory()",
         "holds_the_file and this",
     ),
     "1e-4 and 6e4 are numbers": (
-        f"{CORE}suite/reading.py", 'in ("int", "float", "bool", "null")', 'in ("int", "bool", "null")',
+        f"{CORE}suite/yaml.py", 'in ("int", "float", "bool", "null")', 'in ("int", "bool", "null")',
         "exponents_are_numbers",
     ),
     "duplicate keys are refused": (
-        f"{CORE}suite/reading.py", "elif key.value in own:", "elif False:", "names_its_line_and_cause and duplicate",
+        f"{CORE}suite/yaml.py", "elif key.value in own:", "elif False:", "names_its_line_and_cause and duplicate",
     ),
     "a broken plugin spoils nothing": (
-        f"{CORE}plugin/registry.py", "except (Exception, SystemExit)", "except SystemExit", "raises_on_import",
+        f"{CORE}discovery/registry.py", "except (Exception, SystemExit)", "except SystemExit", "raises_on_import",
     ),
 }  # fmt: skip
-TESTS = [f"tests/{folder}" for folder in ("training", "suite", "plugin", "execution", "store")]
+TESTS = [f"tests/{folder}" for folder in ("training", "suite", "planning", "discovery", "execution", "store")]
 TESTS += [f"tests/plugins/algorithms/test_{name}.py" for name in ("q_learning", "sb3")]
-
-
-@pytest.mark.parametrize("guard", GUARDS)
-def test_the_guard_is_still_where_this_file_looks(guard):
-    file, text, _, _ = GUARDS[guard]
-    assert text in (ROOT / file.replace("benchmark_plugins", "plugins")).read_text(encoding="utf-8")
 
 
 @pytest.mark.slow
@@ -118,6 +112,7 @@ def test_without_the_guard_its_test_fails(tmp_path, guard):
     shutil.copytree(ROOT / "benchmark_core", tmp_path / "benchmark_core")
     shutil.copytree(ROOT / "plugins", tmp_path / "benchmark_plugins")
     source = (tmp_path / file).read_text(encoding="utf-8")
+    assert text in source, "the guard has moved; say in GUARDS where it now is"
     (tmp_path / file).write_text(source.replace(text, replacement), encoding="utf-8")
     command = [sys.executable, "-m", "pytest", "-x", "-p", "no:cacheprovider", "-k", selection]
     env = os.environ | {"PYTHONPATH": str(tmp_path)}

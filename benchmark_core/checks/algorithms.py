@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from ..errors import InputError
-from ..execution.worker import load_libraries
+from ..execution.pools.worker import load_libraries
+from ..identity.fingerprint import code_of
 from ..plugin.algorithm import BaseAlgorithm
-from ..plugin.fingerprint import code_of
 from .puzzles import Decision, Puzzle, PuzzleParams
 from .result import CheckResult, Finding, Skip, attempt, explain, result_of
 from .trial import Logs, Overran, Setup, Trial

@@ -10,16 +10,16 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import check_env
 
+from ..discovery.registry import Registry
 from ..errors import InputError
+from ..planning.probe import DEFAULT_CAP, Probe, Refused, probe
 from ..plugin.algorithm import BaseAlgorithm, Batch, Run
 from ..plugin.environment import Environment
-from ..plugin.registry import Registry
-from ..suite.model import EnvironmentEntry
-from ..suite.probing import DEFAULT_CAP, Probe, Refused, probe
+from ..records.settings import Evaluation, Settings
+from ..suite.keys import EnvironmentEntry
 from ..training.evaluation import Evaluator
 from ..training.learner_envs import seeded_copy
 from ..training.normalizer import Normalizer
-from ..training.settings import Evaluation, Settings
 from .result import CheckResult, Finding, Skip, attempt, explain, result_of
 from .tape import Tape, Taped
 

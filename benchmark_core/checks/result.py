@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..training.job import describe
+from ..errors import describe
 
 
 @dataclass(frozen=True)

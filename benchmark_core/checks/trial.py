@@ -8,13 +8,14 @@ from tempfile import TemporaryDirectory
 from types import FrameType
 from typing import Any, NoReturn
 
+from ..discovery.registry import Catalogue, Offer, Registry
 from ..plugin.algorithm import BaseAlgorithm, Task, VectorAlgorithm
-from ..plugin.registry import Catalogue, Offer, Registry
+from ..records.record import Record
+from ..records.settings import Evaluation, Settings
 from ..training.evaluation import Evaluator
-from ..training.job import Job, Trainer
+from ..training.job import Job
 from ..training.meter import Meter, StopLearning
-from ..training.record import Record
-from ..training.settings import Evaluation, Settings
+from ..training.trainer import Trainer
 from .puzzles import GAMES, Decision, Puzzle, PuzzleParams, accuracy
 from .result import Mistake
 

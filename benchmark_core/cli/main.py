@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from . import authoring, plugins, report, results, suites
+from . import author_commands, plugin_commands, report_command, result_commands, suite_commands
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -18,18 +18,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(suites.run)
-app.command()(suites.validate)
-app.command()(suites.schema)
-app.command("list")(plugins.list_plugins)
-app.command()(plugins.describe)
-app.command()(results.sql)
-app.command()(report.report)
-app.command()(results.play)
-app.command()(suites.tune)
-app.command()(results.merge)
-app.command()(authoring.new)
-app.command()(authoring.check)
+app.command()(suite_commands.run)
+app.command()(suite_commands.validate)
+app.command()(suite_commands.schema)
+app.command("list")(plugin_commands.list_plugins)
+app.command()(plugin_commands.describe)
+app.command()(result_commands.sql)
+app.command()(report_command.report)
+app.command()(result_commands.play)
+app.command()(suite_commands.tune)
+app.command()(result_commands.merge)
+app.command()(author_commands.new)
+app.command()(author_commands.check)
 
 
 def _show_version(asked: bool) -> None:

@@ -5,7 +5,7 @@ from concurrent.futures import TimeoutError as TimedOut
 
 import loky
 
-from ..suite.arenas import UNKNOWN, Findings, Request, examine
+from ..planning.look import UNKNOWN, Findings, Request, examine
 from .processes import cause_of_death, new_executor
 
 

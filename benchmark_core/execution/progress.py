@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 from rich.table import Column
 
+from ..records.record import Record
 from ..training.job import Job
-from ..training.record import Record
-from .pulse import Flight
+from .heartbeat import Flight
 
 _DRAW_EVERY, _LINE_EVERY = 0.2, 30.0
 

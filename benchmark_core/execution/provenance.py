@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..hardware import Hardware
-from ..training.record import Record
+from ..records.record import Record
 from .processes import THREADS
 
 _PACKAGES = ("stepmark", "numpy", "gymnasium", "torch")

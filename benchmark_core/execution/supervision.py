@@ -3,8 +3,8 @@
 import time
 from contextlib import suppress
 
-from ..training.record import LOG
-from .pulse import Flight
+from ..records.record import LOG
+from .heartbeat import Flight
 
 MOST_LOG_BYTES = 4_000_000
 _START_UP = 300

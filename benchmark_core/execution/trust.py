@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import platformdirs
 
-from ..plugin.fingerprint import digest
-from ..suite.plan import Pair, Plan
-from ..training.record import Record
+from ..identity.fingerprint import digest
+from ..planning.plan import Pair, Plan
+from ..records.record import Record
 
 
 class Home(NamedTuple):

@@ -1,1 +1,1 @@
-"""What plugin authors import, and the registry that finds their plugins."""
+"""What plugin authors import."""

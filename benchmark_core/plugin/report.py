@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-    from .findings import Report, Table
+    from ..reporting.model import Report, Table
 
 
 class ReportFormat(ABC):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import jinja2
 
+from ..discovery.registry import Registry
 from ..errors import InputError
-from ..plugin.registry import Registry
 from ..suite.schema import schema
 
 SCHEMA = "stepmark.schema.json"

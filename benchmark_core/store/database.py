@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
-from ..formats import FORMAT_VERSION, check_format
+from ..records.format import FORMAT_VERSION, check_format
 from .folder import ResultsFolder, new_name
 
 PATIENCE = 1.5

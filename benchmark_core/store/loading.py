@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 from filelock import FileLock
 
-from ..training.record import read_tables
+from ..records.record import read_tables
 from .database import (
     PATIENCE,
     Connection,

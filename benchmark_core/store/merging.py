@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..training.record import LOG, read_tables
+from ..records.record import LOG, read_tables
 from .database import Unavailable, refuse_newer_format
 from .folder import ResultsFolder, new_name, publish
 from .loading import update_database

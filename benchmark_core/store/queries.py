@@ -8,7 +8,7 @@ from typing import Any
 import duckdb
 
 from ..errors import InputError
-from .reading import read_results
+from .access import read_results
 
 
 class Rows(list[dict[str, Any]]):

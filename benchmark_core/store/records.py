@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ..formats import FORMAT_VERSION, check_format
-from ..training.record import SUMMARY, Record, checksum
+from ..records.format import FORMAT_VERSION, check_format
+from ..records.record import SUMMARY, Record, checksum
 from .folder import ResultsFolder, new_name, publish
 
 _DAMAGE = (OSError, ValueError, LookupError, TypeError)

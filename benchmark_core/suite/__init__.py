@@ -1,1 +1,1 @@
-"""From YAML to a validated suite to a plan of runs."""
+"""From YAML to a validated suite."""

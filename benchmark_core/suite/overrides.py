@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..errors import InputError
-from .reading import Document, KeyPath, read_yaml
+from .yaml import Document, KeyPath, read_yaml
 
 
 def parse_overrides(options: Sequence[str]) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from ..plugin.registry import Catalogue, Registry
-from .model import AlgorithmEntry, EnvironmentEntry, Suite
+from ..discovery.registry import Catalogue, Registry
+from .keys import AlgorithmEntry, EnvironmentEntry, Suite
 
 
 def schema() -> dict[str, Any]:

@@ -14,11 +14,11 @@ from ..plugin.algorithm import BaseAlgorithm, Batch
 from ..plugin.environment import Environment
 from ..plugin.lanes import EnvLanes, Lanes
 from ..plugin.spaces import stack, take, with_rows
+from ..records.settings import Settings
 from .launching import Launcher
 from .making import make_lanes, wrap
 from .normalizer import Normalizer
 from .seeding import derive, isolated
-from .settings import Settings
 
 MOST_LANES = 100
 """For each run. More episodes than this are played in waves."""

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..records.settings import Settings
 from .evaluation import Score
-from .settings import Settings
 
 
 class StopLearning(BaseException):

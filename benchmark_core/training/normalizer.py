@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ..plugin.spaces import is_image
-from .settings import Normalized
+from ..records.settings import Normalized
 
 CLIP = 10.0
 FILE = "normalize.npz"

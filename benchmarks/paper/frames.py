@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmark_core import Batch, InputError
-from benchmark_core.execution.playing import find_run, restore
+from benchmark_core.policies.restore import find_run, restore
 from benchmark_core.store.folder import ResultsFolder
 from benchmark_plugins.environments.gridworld import GridWorld
 

@@ -3,8 +3,8 @@
 from statistics import median
 
 from benchmark_core import Outcome
-from benchmark_reports.estimates import mean_over_runs
-from benchmark_reports.phrases import reached
+from benchmark_reports.analysis.estimates import mean_over_runs
+from benchmark_reports.presentation.phrases import reached
 
 from .cells import interval, markdown, number, spread, thousands
 from .study import LEVELS, PUBLISHED, SUITES, WINDOW, Study

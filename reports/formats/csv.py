@@ -6,7 +6,7 @@ from typing import Any
 
 from benchmark_core import Estimate, Outcome, Report, Standing, not_a_formula
 
-from .. import tables
+from ..presentation import tables
 
 _PLAIN = ("algorithm", "environment", "observation", "budget", "n_planned", "n_completed", "n_failed", "n_pending")
 _THRESHOLD = ("threshold", "n_reached", "median_steps_to_threshold")

@@ -8,8 +8,8 @@ import vl_convert
 
 from benchmark_core import InputError, Report, printable
 
-from .. import charts, tables
-from ..charts import Spec
+from ..presentation import charts, tables
+from ..presentation.charts import Spec
 
 _ONE_LEGEND = {"scale": {"fill": "shared", "stroke": "shared", "strokeDash": "shared"}}
 _LEGEND = {

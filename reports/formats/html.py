@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 
 from benchmark_core import Comparison, Report
 
-from .. import charts, phrases, tables
+from ..presentation import charts, phrases, tables
 
 
 def render(report: Report) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from benchmark_core import Report, Table, printable
 
-from .. import tables
+from ..presentation import tables
 
 _ROWS_PER_FLOAT = 40  # a float cannot break across pages
 _MOST_FLOATS = 16  # before a page break; LaTeX stops when too many wait for a place

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from benchmark_core import Report, Table, printable
 
-from .. import tables
+from ..presentation import tables
 
 # Inline markup, and what would turn brackets into a link. No line starts with a label, so none can start a block.
 _MARKUP = re.compile(r"[\\`*_<>|&~$#]|(?<=\])[(:]")

@@ -8,8 +8,8 @@ from rich.cells import cell_len, set_cell_size
 
 from benchmark_core import Outcome, Report, Standing, Table, printable
 
-from .. import phrases, tables
-from ..phrases import MISSING
+from ..presentation import phrases, tables
+from ..presentation.phrases import MISSING
 
 _GAP = "  "
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import benchmark_core as stepmark
-from benchmark_core.plugin.registry import Registry
+from benchmark_core.discovery.registry import Registry
 
 MISTAKES = Registry([Path(__file__).parent / "mistakes.py"])
 BUILT_IN = Registry()

@@ -11,8 +11,9 @@ import psutil
 import pytest
 
 import benchmark_core as stepmark
-from benchmark_core.execution.agenda import make_jobs, review, select
-from benchmark_core.execution.pool import share_gpus
+from benchmark_core.execution.jobs import make_jobs, select
+from benchmark_core.execution.pools.local import share_gpus
+from benchmark_core.execution.status import review
 from benchmark_core.hardware import Hardware
 from benchmark_core.store.folder import ResultsFolder
 from benchmark_core.store.records import Records

@@ -8,7 +8,7 @@ import pytest
 
 import benchmark_core as stepmark
 from benchmark_core import Needs
-from benchmark_core.execution.agenda import pick_device, stack_size
+from benchmark_core.execution.jobs import pick_device, stack_size
 from benchmark_core.hardware import Hardware
 
 HANGING = {

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmark_core import Estimate, report
-from benchmark_reports import phrases
 from benchmark_reports.formats import csv, html, json, latex, markdown, table
+from benchmark_reports.presentation import phrases
 
 LOW, HIGH = [0.1, 0.2, 0.15, 0.12, 0.18], [0.9, 0.95, 0.85, 0.92, 0.88]
 

@@ -8,7 +8,7 @@ import pytest
 
 import benchmark_core
 from benchmark_core import InputError, report
-from benchmark_core.cli.report import show_comparison
+from benchmark_core.cli.report_command import show_comparison
 
 CELLS = {("a", "e"): [1, 2, 3], ("b", "e"): [7, 8, 9]}
 GUIDE = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")

@@ -11,8 +11,8 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from benchmark_core import InputError, report
-from benchmark_reports import phrases
 from benchmark_reports.formats import markdown
+from benchmark_reports.presentation import phrases
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 

@@ -28,7 +28,7 @@ def rows(results, like):
 
 
 def test_there_is_a_fixture_for_the_current_format():
-    from benchmark_core.formats import FORMAT_VERSION
+    from benchmark_core.records.format import FORMAT_VERSION
 
     assert f"format-{FORMAT_VERSION}" in [folder.name for folder in FIXTURES]
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmark_core.records.settings import Evaluation, Settings
 from benchmark_core.training.evaluation import Score
 from benchmark_core.training.meter import Meter, StopLearning
-from benchmark_core.training.settings import Evaluation, Settings
 
 LEARNER = """
 import copy, pickle

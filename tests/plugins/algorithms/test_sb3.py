@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmark_core.training.job import Trainer
+from benchmark_core.training.trainer import Trainer
 from benchmark_plugins.algorithms.sb3.declarations import SB3_ALGORITHMS
 
 CARTPOLE = {"use": "gymnasium", "params": {"id": "CartPole-v1"}}

@@ -1,0 +1,73 @@
+"""The commands that read results."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import benchmark_core as stepmark
+
+from .output import print_csv, print_json, print_table
+from .plugin_commands import Files
+from .suite_commands import Results
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+def sql(
+    query: Annotated[str, typer.Argument(metavar="QUERY", help='Such as "FROM summary".')],
+    results: Annotated[Path, typer.Option(metavar="DIR", help="A results folder or a .duckdb file.")] = Path("results"),
+    format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.table,
+) -> None:
+    """Query the results: runs, episodes, evaluations, metrics and summary."""
+    rows = stepmark.sql(query, results)
+    if format is Format.json:
+        print_json(rows)
+    else:
+        (print_csv if format is Format.csv else print_table)(rows.columns, [list(row.values()) for row in rows])
+
+
+def play(
+    run_id: Annotated[str, typer.Argument(metavar="RUN_ID", help="From the runs table. Its first characters will do.")],
+    results: Results = Path("results"),
+    episodes: Annotated[int | None, typer.Option(metavar="N", help="By default, the run's own evaluation.")] = None,
+    gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the first episodes into a GIF.")] = None,
+    files: Files = None,
+) -> None:
+    """Replay a run's saved policy, and print its returns."""
+    replay = stepmark.play(run_id, results, episodes=episodes, gif=gif, plugins=files or [])
+    if replay.code_changed:
+        print("warning: the plugins' code has changed since this run was trained", file=sys.stderr)
+    columns: dict[str, Any] = {
+        "episode": range(1, len(replay.returns) + 1),
+        "return": replay.returns,
+        "won": replay.won,
+    }
+    columns = {name: values for name, values in columns.items() if values is not None}
+    print_table(list(columns), zip(*columns.values(), strict=True))
+    print(f"\nMean return {replay.mean_return:.6g}; the stored final return is {replay.stored_return:.6g}")
+    if gif:
+        print(f"GIF: {gif}")
+
+
+def merge(
+    sources: Annotated[list[Path], typer.Argument(metavar="DIR...", help="The results folders to copy from.")],
+    results: Results = Path("results"),
+) -> None:
+    """Join results folders, such as those of shards. Exits with 1 if any run conflicts."""
+    merged = stepmark.merge(sources, results)
+    for folder in merged.damaged:
+        print(f"warning: {folder} is damaged, and was left out", file=sys.stderr)
+    for conflict in merged.conflicts:
+        print(f"conflict: {conflict}", file=sys.stderr)
+    counts = f"{merged.added:,} runs added, {merged.present:,} already there, {len(merged.conflicts):,} in conflict"
+    print(f"{results}: {counts}")
+    if merged.conflicts:
+        print("Conflicting runs were left as they were. Keep both by merging into another --results.", file=sys.stderr)
+        raise typer.Exit(1)

@@ -1,0 +1,117 @@
+"""The commands that take a suite."""
+
+import json
+import shlex
+import sys
+from dataclasses import astuple
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import benchmark_core as stepmark
+
+from .output import print_table
+
+Suite = Annotated[str, typer.Argument(metavar="SUITE", help="A YAML file, or a built-in suite's name.")]
+Device = Annotated[
+    str | None, typer.Option(metavar="D", help="auto, cpu, cuda, cuda:N or mps, in place of the suite's.")
+]
+Results = Annotated[Path, typer.Option(metavar="DIR", help="The results folder.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Worker processes. By default, one a core.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on the Dask cluster with this scheduler.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a key. Results go under a name such as demo[steps=1000]."),
+]
+
+
+def run(
+    suite: Suite,
+    results: Results = Path("results"),
+    jobs: Jobs = None,
+    device: Device = None,
+    overrides: Overrides = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL", help="Train just this algorithm or environment for now.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and what is done; train nothing.")] = False,
+    keep_stale: Annotated[bool, typer.Option("--keep-stale", help="Reuse runs whose code has changed.")] = False,
+    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Train the I-th of N parts, from 1.")] = None,
+    cluster: Cluster = None,
+    tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Stream returns and losses as they come.")] = False,
+    watch: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Switch on a plugin's watcher.")] = None,
+    debug: Annotated[bool, typer.Option("--debug", help="Train in this process, so that breakpoint() works.")] = False,
+) -> None:
+    """Train what a suite still lacks, and print the comparison."""
+    from ..suite.overrides import parse_overrides
+    from .report_command import show_comparison
+
+    what: dict[str, Any] = {"device": device, "only": only or [], "shard": shard, "keep_stale": keep_stale}
+    what["overrides"] = parse_overrides(overrides or [])
+    if dry_run:
+        statuses = stepmark.dry_run(suite, results, **what)
+        columns = ["algorithm", "environment", "observation", "steps", "device", "runs", "done", "to train"]
+        print_table(columns, map(astuple, statuses))
+        runs, done, due = (sum(getattr(s, count) for s in statuses) for count in ("runs", "done", "to_train"))
+        print(f"\n{runs:,} runs: {done:,} already done, {due:,} to train")
+        return
+    watch = (watch or []) + ["tensorboard"] * tensorboard
+    outcome = stepmark.run(suite, results, jobs=jobs, cluster=cluster, watch=watch, debug=debug, **what)
+    show_comparison(outcome.suite, outcome.results, outcome.plugin_files)
+    if outcome.errors:
+        run_id, error = next(iter(outcome.errors.items()))
+        print(
+            f"\n{len(outcome.errors):,} of {outcome.trained:,} runs failed. The first, {run_id}:\n{error}",
+            file=sys.stderr,
+        )
+        print("For all: stepmark sql \"SELECT record, error FROM runs WHERE status = 'failed'\"", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+def tune(
+    suite: Suite,
+    results: Results = Path("results"),
+    trials: Annotated[
+        int | None, typer.Option(metavar="N", help="For each algorithm, in place of tune.trials.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, SUITE-tuned.yaml.")] = None,
+    jobs: Jobs = None,
+    device: Device = None,
+    overrides: Overrides = None,
+    cluster: Cluster = None,
+) -> None:
+    """Give every algorithm the same search for its settings, and write a suite with the best."""
+    from ..suite.overrides import parse_overrides
+
+    how: dict[str, Any] = {"jobs": jobs, "device": device, "cluster": cluster}
+    tuning = stepmark.tune(
+        suite, results, trials=trials, output=output, overrides=parse_overrides(overrides or []), **how
+    )
+    rows = [
+        (w.algorithm, w.environment, w.untuned_return, w.final_return, w.trial, w.failed_trials, w.params)
+        for w in tuning.winners
+    ]
+    print_table(["algorithm", "environment", "untuned", "best", "trial", "failed", "settings"], rows, wrap=True)
+    command = f"stepmark run {shlex.quote(str(tuning.suite))}"
+    print(f"\nThese returns are from the tuning seeds. For a fair comparison: {command}")
+    if any(winner.failed_trials for winner in tuning.winners):
+        print("Some trials failed: stepmark sql \"FROM trials WHERE status = 'failed'\"", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+def validate(suite: Suite, device: Device = None, overrides: Overrides = None) -> None:
+    """Check a suite, without training."""
+    from ..suite.overrides import parse_overrides
+
+    plan = stepmark.validate(suite, overrides=parse_overrides(overrides or []), device=device)
+    for warning in plan.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    rows = [(*pair.labels, pair.settings.observation, pair.settings.budget, len(plan.seeds)) for pair in plan.pairs]
+    print_table(["algorithm", "environment", "observation", "steps", "runs"], rows)
+    print(f"\n{plan.suite} is valid: {plan.n_runs:,} run{'s' * (plan.n_runs != 1)}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of a suite, for your editor."""
+    print(json.dumps(stepmark.schema(), indent=2))

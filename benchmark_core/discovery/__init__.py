@@ -1,0 +1,1 @@
+"""Finding plugins, and the things that a suite names."""

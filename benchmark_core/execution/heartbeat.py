@@ -1,0 +1,100 @@
+"""How a job tells the command how it is going: through two files in its folder.
+
+Unlike a queue, a file cannot be left locked by a crash. A thread writes them, so the training loop pays nothing.
+"""
+
+import json
+import math
+import struct
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..training.job import Job
+from ..training.trainer import Trainer
+
+PULSE, NEWS = "pulse", "news"
+_FORMAT = struct.Struct("qqd")
+
+
+class Pulse(NamedTuple):
+    steps: int
+    evaluation_steps: int
+    latest_return: float
+
+
+@dataclass
+class Flight:
+    """A job under way, in its staging folder."""
+
+    job: Job
+    folder: Path
+    _news_read: int = 0
+
+    def pulse(self) -> Pulse | None:
+        """None until the job has loaded its libraries."""
+        with suppress(OSError, struct.error):
+            return Pulse(*_FORMAT.unpack((self.folder / PULSE).read_bytes()))
+        return None
+
+    def news(self) -> list[list[Any]]:
+        """What has come since the last call: a run's index with its new episodes, evaluations and metrics."""
+        with suppress(FileNotFoundError), (self.folder / NEWS).open("rb") as stream:
+            stream.seek(self._news_read)
+            lines = [line for line in stream if line.endswith(b"\n")]
+            self._news_read += sum(map(len, lines))
+            return [json.loads(line) for line in lines]
+        return []
+
+    def report(self, pulse: Pulse | None, news: list[list[Any]]) -> None:
+        with suppress(OSError):  # a full disk is for the record to report
+            if pulse:
+                (self.folder / PULSE).touch()
+                with (self.folder / PULSE).open("r+b") as stream:  # in place: a reader never finds it empty
+                    stream.write(_FORMAT.pack(*pulse))
+            if news:
+                with (self.folder / NEWS).open("a", encoding="utf-8") as text:
+                    text.writelines(f"{json.dumps(item)}\n" for item in news)
+
+    def tidy(self) -> None:
+        for name in (PULSE, NEWS):
+            (self.folder / name).unlink(missing_ok=True)
+
+
+@contextmanager
+def beating(trainer: Trainer, folder: Path) -> Iterator[None]:
+    flight, tallies = Flight(trainer.job, folder), trainer.meter.tallies
+    told = [(0, 0, 0)] * len(tallies)
+
+    def news() -> Iterator[list[Any]]:
+        for run, tally in enumerate(tallies):
+            (a, b, c), (x, y, z) = told[run], (len(tally.episodes) // 5, len(tally.evaluations), len(tally.metrics))
+            if (a, b, c) != (x, y, z):
+                rows = (tally.episodes[5 * i : 5 * i + 3] for i in range(a, x))
+                episodes = [(int(step), episode_return, int(length)) for step, episode_return, length in rows]
+                yield [run, episodes, [(m, s.returns.mean()) for m, _, s in tally.evaluations[b:y]], tally.metrics[c:z]]
+                told[run] = x, y, z
+
+    def beat() -> None:
+        latest = [tally.evaluations[-1][2].returns.mean() for tally in tallies if tally.evaluations]
+        evaluation_steps = trainer.evaluator.steps if hasattr(trainer, "evaluator") else 0
+        pulse = Pulse(trainer.meter.steps, evaluation_steps, sum(latest) / len(latest) if latest else math.nan)
+        flight.report(pulse, list(news()) if trainer.job.watched else [])
+
+    def keep_beating() -> None:
+        while not finished.wait(0.25):
+            beat()
+
+    finished = threading.Event()
+    thread = threading.Thread(target=keep_beating, daemon=True)
+    beat()
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()
+        beat()

@@ -1,0 +1,78 @@
+"""Choosing which runs train now, and grouping them into jobs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+from ..errors import InputError
+from ..hardware import Hardware
+from ..planning.plan import Plan
+from ..plugin.algorithm import Needs
+from ..training.job import Job
+from .provenance import of_suite
+from .status import Item
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What runs now. The plan stays whole."""
+
+    pairs: set[tuple[str, str]]
+    shard: int = 1
+    shards: int = 1
+
+
+def select(plan: Plan, only: str | Sequence[str] = (), shard: str | None = None) -> Selection:
+    match = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", shard or "1/1")
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise InputError(f"--shard {shard}: expected I/N with I from 1 to N, such as 1/3")
+    return Selection(plan.only([only] if isinstance(only, str) else only), int(match[1]), int(match[2]))
+
+
+def make_jobs(
+    plan: Plan, items: Sequence[Item], selection: Selection, hardware: Hardware, watched: bool = False
+) -> list[Job]:
+    """The jobs for the runs that are due. Every pair's first seeds come first, for an early comparison.
+
+    Groups are cut from the whole plan and dealt to the shards in turn, so neither depends on what is already done.
+    """
+    provenance = of_suite(plan.file, plan.text)
+    shards, rounds = cycle(range(1, selection.shards + 1)), defaultdict(list)
+    for item in items:
+        pair = item.pair
+        device = pick_device(plan.device, pair.needs, hardware)
+        external = plan.registry.environments[pair.settings.environment].external  # one program has one seed
+        size = 1 if pair.settings.train_wrappers or external else stack_size(pair.needs, device, hardware)
+        for first in range(0, len(item.runs), size):
+            due = [run.record for run in item.runs[first : first + size] if run.due]
+            if next(shards) == selection.shard and pair.labels in selection.pairs and due:
+                runs = tuple(run.model_copy(update={"device": device, "provenance": provenance}) for run in due)
+                job = Job(
+                    runs,
+                    plugin_files=plan.plugin_files,
+                    plugin_classes=plan.plugin_classes,
+                    labels=pair.labels,
+                    memory_per_run=pair.needs.memory,
+                    timeout=plan.timeout,
+                    watched=watched,
+                    dependencies=pair.dependencies,
+                    fault=pair.fault,
+                )
+                rounds[first].append(job)
+    return [job for first in sorted(rounds) for job in rounds[first]]
+
+
+def pick_device(asked: str, needs: Needs, hardware: Hardware) -> str:
+    if not needs.uses_device:
+        return "cpu"
+    if asked == "auto":
+        return "cuda" if needs.prefers_gpu and hardware.has_gpu() else "cpu"
+    return asked
+
+
+def stack_size(needs: Needs, device: str, hardware: Hardware) -> int:
+    """As many seeds as the learner offers to stack, while their buffers fill at most half of the device's memory."""
+    offered = needs.cpu_stack if device == "cpu" else needs.gpu_stack
+    return max(1, min(offered, hardware.capacity(device) // 2 // max(needs.memory, 1)))

@@ -1,0 +1,37 @@
+"""The interface of a pool: a place where jobs run."""
+
+from abc import ABC, abstractmethod
+
+from ...hardware import Hardware
+from ...planning.look import Examiner
+from ...planning.plan import Plan
+from ...training.job import Job
+from ..heartbeat import Flight
+
+TICK = 0.2
+"""The seconds between looks at the running jobs."""
+
+
+class Pool(ABC):
+    hardware: Hardware
+    description: str
+    """Such as "on 2 workers"."""
+    examiner: Examiner | None = None
+    """Where environments are made while a suite is planned, if not in this process."""
+
+    def prepare(self, plan: Plan) -> None:  # noqa: B027
+        """The jobs that follow are of this plan."""
+
+    @abstractmethod
+    def place(self, job: Job) -> Job | None:
+        """The job as it can start now, or None if it must wait. An idle pool takes any job."""
+
+    @abstractmethod
+    def start(self, flight: Flight) -> None: ...
+
+    @abstractmethod
+    def wait(self) -> list[Flight]:
+        """Wait a tick at most, and return the jobs that have ended. Each one's folder then holds its records."""
+
+    def close(self) -> None:  # noqa: B027
+        """End whatever is still running."""

@@ -1,0 +1,152 @@
+"""Running jobs on a Dask cluster. Local plugin files go out with each job, and its records come back as a zip file."""
+
+import threading
+import uuid
+from dataclasses import replace
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import distributed
+from distributed.scheduler import KilledWorker
+
+from ...errors import InputError
+from ...hardware import Hardware
+from ...identity.codebase import Codebase
+from ...planning.plan import Plan
+from ...training.job import Job
+from ..heartbeat import Flight, Pulse
+from ..progress import Display
+from . import dask_worker, worker
+from .base import TICK, Pool
+from .local import LocalPool
+
+
+class ClusterPool(Pool):
+    def __init__(self, address: str, display: Display) -> None:
+        try:
+            self._client = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            cure = "give the address that `dask scheduler` prints, such as tcp://host:8786"
+            raise InputError(f"--cluster {address}: no Dask scheduler answers there ({error}); {cure}") from None
+        self._examining = LocalPool(1, Hardware())
+        self.examiner = self._examining.examiner
+        self.description = f"on the cluster at {address}"
+        self._address, self._display = address, display
+        self._sources: dict[str, bytes] = {}
+        self._files: tuple[Path, ...] = ()
+        self._flights: dict[distributed.Future, Flight] = {}
+        self._refused: dict[str, str] = {}
+        """Why, by the worker's address."""
+        self._some_done = threading.Event()
+        self._topic = f"stepmark-{uuid.uuid4().hex}"
+        self._client.subscribe_topic(self._topic, self._hear)
+
+    @cached_property
+    def hardware(self) -> Hardware:  # type: ignore[override]
+        """The least that the workers have, since any of them may get a job."""
+        if not self._workers():
+            self._display.note(f"waiting for a worker to join the cluster at {self._address}")
+            self._client.wait_for_workers(1)
+        replies = self._client.run(dask_worker.survey, on_error="return")
+        sound = [reply for reply in replies.values() if isinstance(reply, dict)]
+        for address, reply in replies.items():
+            if not isinstance(reply, dict):
+                self._refuse(address, f"it cannot load Stepmark ({reply})")
+            elif reply["version"] != version("stepmark"):
+                self._refuse(address, f"it has Stepmark {reply['version']}, not {version('stepmark')}")
+        gpus = [size for reply in sound for size in reply["gpus"]]
+        return _Cluster(min(reply["memory"] for reply in sound), [min(gpus)] if gpus else [])
+
+    def prepare(self, plan: Plan) -> None:
+        """Gather the local plugin files, each with the modules beside it that the plan's code imports."""
+        self._examining.close()
+        codebase = Codebase(plan.registry)
+        codes = [codebase.behind(pair.settings, pair.dependencies) for pair in plan.pairs]
+        used = {file for code in codes for file in code.modules.values()} | set(plan.plugin_files)
+        homes = list(dict.fromkeys(file.parent for file in plan.plugin_files))
+        self._files = tuple(Path(str(homes.index(file.parent)), file.name) for file in plan.plugin_files)
+        self._sources = {
+            f"{i}/{file.relative_to(home).as_posix()}": file.read_bytes()
+            for i, home in enumerate(homes)
+            for module in used
+            for file in (module, *(folder / "__init__.py" for folder in module.parents))
+            if file.is_relative_to(home) and file.is_file()
+        }
+
+    def place(self, job: Job) -> Job | None:
+        """A few more than the cluster can run, so that workers never wait and an adaptive cluster grows."""
+        return job if len(self._flights) <= 2 * self._threads else None
+
+    def start(self, flight: Flight) -> None:
+        allowed = [address for address in self._workers() if address not in self._refused] if self._refused else None
+        future = self._client.submit(
+            dask_worker.train,
+            dask_worker.Parcel(
+                replace(flight.job, plugin_files=self._files), self._sources, self._topic, flight.folder.name
+            ),
+            key=f"stepmark-{uuid.uuid4().hex}",
+            workers=allowed,
+            allow_other_workers=bool(allowed),  # when those are gone; one that was refused refuses again
+            resources={"GPU": 1} if flight.job.device.startswith("cuda") else None,
+        )
+        self._flights[future] = flight
+        future.add_done_callback(lambda _: self._some_done.set())
+
+    def wait(self) -> list[Flight]:
+        if self._client.status != "running":
+            raise ConnectionError(f"the cluster at {self._address} is gone")
+        self._some_done.wait(TICK)
+        self._some_done.clear()
+        vars(self).pop("_threads", None)
+        return [flight for future in list(self._flights) if future.done() and (flight := self._land(future))]
+
+    def close(self) -> None:
+        self._examining.close()
+        self._client.close()  # the scheduler then cancels its jobs
+
+    def _land(self, future: distributed.Future) -> Flight | None:
+        flight = self._flights.pop(future)
+        try:
+            result = future.result()
+        except KilledWorker:
+            worker.fail(flight.job, flight.folder, "Several of the cluster's workers died while they ran this job")
+            return flight
+        except distributed.client.FutureCancelledError as error:
+            raise ConnectionError(f"the cluster at {self._address} is gone ({error.reason})") from None
+        if isinstance(result, dask_worker.Refusal):
+            self._refuse(result.worker, result.reason)
+            self.start(flight)
+            return None
+        dask_worker.unpack(result, flight)
+        return flight
+
+    def _refuse(self, address: str, reason: str) -> None:
+        self._refused[address] = reason = reason.splitlines()[-1]
+        self._display.once(f"warning: the worker at {address} is refused: {reason}", "yellow")
+        if not self._workers().keys() - self._refused.keys():
+            cure = "install the same Stepmark, plugins and libraries there as here"
+            raise InputError(f"--cluster {self._address}: every worker is refused ({reason}); {cure}")
+
+    def _workers(self) -> dict[str, int]:
+        """The threads of each."""
+        return self._client.nthreads()
+
+    @cached_property
+    def _threads(self) -> int:
+        return sum(self._workers().values())
+
+    def _hear(self, event: tuple[float, Any]) -> None:
+        _, (name, pulse, news) = event
+        for flight in list(self._flights.values()):
+            if flight.folder.name == name:
+                flight.report(pulse and Pulse(*pulse), news)
+
+
+class _Cluster(Hardware):
+    def __init__(self, memory: int, gpus: list[int]) -> None:
+        self.memory, self.gpus = memory, gpus
+
+    def has_gpu(self) -> bool:
+        return bool(self.gpus)

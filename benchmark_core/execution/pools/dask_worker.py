@@ -1,0 +1,105 @@
+"""What runs on a Dask worker: one job, in a process of its own, looked after as on any machine."""
+
+import io
+import multiprocessing
+import shutil
+import tempfile
+import threading
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import distributed
+
+from ...hardware import Hardware
+from ...training.job import Job
+from ..heartbeat import NEWS, PULSE, Flight
+from .local import LocalPool
+from .worker import OtherCode
+
+_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class Parcel:
+    job: Job
+    sources: Mapping[str, bytes]
+    """The local plugin files and their helper modules, by a relative path. The job's files are among them."""
+    topic: str
+    """Where the command listens. Each command has its own."""
+    name: str
+
+
+@dataclass(frozen=True)
+class Refusal:
+    worker: str
+    reason: str
+
+
+def survey(dask_worker: Any) -> dict[str, Any]:
+    hardware = Hardware()
+    offers_gpu = dask_worker.state.total_resources.get("GPU") and hardware.has_gpu()
+    return {"version": version("stepmark"), "memory": hardware.memory, "gpus": hardware.gpus if offers_gpu else []}
+
+
+def train(parcel: Parcel) -> bytes | Refusal:
+    dask_worker, key = distributed.get_worker(), distributed.worker.thread_state.key
+    if getattr(_thread, "topic", None) != parcel.topic:  # another command: its helper modules may differ
+        if hasattr(_thread, "bench"):
+            _thread.bench.close()
+        _thread.topic, _thread.bench = parcel.topic, _Bench(parcel, Path(dask_worker.local_directory))
+    bench: _Bench = _thread.bench
+    job = replace(parcel.job, plugin_files=tuple(bench.folder / file for file in parcel.job.plugin_files))
+    flight = Flight(job, Path(tempfile.mkdtemp(dir=bench.folder)))
+    bench.start(flight)
+    while not bench.wait():
+        if getattr(dask_worker.state.tasks.get(key), "state", "cancelled") == "cancelled":
+            bench.close()
+            del _thread.topic
+            return b""
+        dask_worker.log_event(parcel.topic, [parcel.name, list(flight.pulse() or ()), flight.news()])
+    result = Refusal(dask_worker.address, bench.refusals.pop()) if bench.refusals else _pack(flight)
+    shutil.rmtree(flight.folder, ignore_errors=True)
+    return result
+
+
+class _Bench(LocalPool):
+    """A worker process and a copy of one command's plugin files, kept from job to job."""
+
+    def __init__(self, parcel: Parcel, scratch: Path) -> None:
+        super().__init__(1, Hardware())
+        multiprocessing.current_process().daemon = False  # as a daemon, a Dask worker could start no process
+        self.refusals: list[str] = []
+        self.folder = Path(tempfile.mkdtemp(prefix="stepmark-", dir=scratch))
+        for name, content in parcel.sources.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_bytes(content)
+
+    def refused(self, flight: Flight, error: OtherCode) -> None:
+        self.refusals.append(str(error))
+
+    def close(self) -> None:
+        super().close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _pack(flight: Flight) -> bytes:
+    last_news = flight.news()
+    flight.tidy()
+    flight.report(None, last_news)
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for file in flight.folder.rglob("*"):
+            archive.write(file, file.relative_to(flight.folder))
+    return content.getvalue()
+
+
+def unpack(content: bytes, flight: Flight) -> None:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        archive.extractall(flight.folder, [name for name in archive.namelist() if name not in (NEWS, PULSE)])
+        if NEWS in archive.namelist():
+            with (flight.folder / NEWS).open("ab") as stream:
+                stream.write(archive.read(NEWS))

@@ -1,0 +1,140 @@
+"""Running a plan: train what is due, and keep the results folder up to date."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import InputError
+from ..hardware import Hardware
+from ..planning.plan import Plan
+from ..records.record import Record
+from ..store.database import Held, Unavailable, refuse_newer_format
+from ..store.folder import ResultsFolder
+from ..store.loading import update_database
+from ..store.records import Records, save_plan
+from .jobs import Selection, make_jobs
+from .locks import Desk
+from .pools.base import Pool
+from .pools.local import InProcess, LocalPool
+from .progress import Display
+from .scheduler import Dispatcher
+from .status import Item, as_stored, review
+from .trust import remember
+from .watchers import Audience
+
+
+@dataclass(frozen=True)
+class Completion:
+    """How a suite's runs stand after `run`. The counts are of its whole plan."""
+
+    suite: str
+    results: Path
+    planned: int
+    completed: int
+    failed: int
+    pending: int
+    trained: int
+    """The runs that this call trained, whether they completed or failed."""
+    errors: dict[str, str]
+    """By run_id, for the runs that were due and have failed."""
+    plugin_files: tuple[Path, ...]
+    """The suite's local plugins, which may add to its report."""
+
+
+def open_pool(jobs: int | None, cluster: str | None, debug: bool, display: Display) -> Pool:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs {jobs}: must be at least 1; leave it out to use every core")
+    if cluster and (debug or jobs):
+        raise InputError("--cluster: its workers decide how many jobs run, and where; leave out --jobs and --debug")
+    if not cluster:
+        return InProcess(Hardware()) if debug else LocalPool(jobs, Hardware())
+    try:
+        from .pools.dask import ClusterPool
+    except ImportError:
+        raise InputError('--cluster: it needs Dask; in Stepmark\'s folder, run pip install ".[cluster]"') from None
+    return ClusterPool(cluster, display)
+
+
+def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool, display: Display) -> list[Item]:
+    """Read the results, without changing them, and say why anything that looks finished will be trained again."""
+    left_out = tuple(f"{' on '.join(pair.labels)}: " for pair in plan.pairs if pair.labels not in selection.pairs)
+    for warning in plan.warnings:
+        if not warning.startswith(left_out):
+            display.once(f"warning: {warning}", "yellow")
+    refuse_newer_format(records.results)
+    records.read()
+    items = review(plan, records, keep_stale)
+    due = {run.record.run_id for item in items for run in item.runs if run.due}
+    for folder in records.damaged:
+        if folder.name in due:
+            display.note(f"{folder} is damaged; its run will be trained again", "yellow")
+    stale = Counter(run.changes for item in items for run in item.runs if run.state in ("stale", "kept"))
+    for changes, count in stale.items():
+        fate = "kept all the same" if keep_stale else "--keep-stale would reuse them"
+        display.note(f"{_runs(count)} stale ({fate}): {'; '.join(changes)}", "yellow")
+    return items
+
+
+class Runner:
+    """Runs plans on one pool, into one results folder."""
+
+    def __init__(self, results: str | Path, pool: Pool, display: Display, watch: Sequence[str] = ()) -> None:
+        self.records = Records(ResultsFolder(results))
+        self.latest: list[list[Record]] = []
+        """For each pair of the plan last run, its runs as they now stand."""
+        self._pool, self._display, self._watch = pool, display, watch
+
+    def run(self, plan: Plan, selection: Selection, keep_stale: bool = False) -> Completion:
+        results, display = self.records.results, self._display
+        audience = Audience(plan.registry, self._watch, plan.suite, results.root, display)
+        with closing(audience), Desk(results) as desk:
+            items = survey(plan, selection, self.records, keep_stale, display)
+            jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(audience.watchers))
+            due = [run_id for job in jobs for run_id in job.run_ids]
+            save_plan(results, as_stored(plan, items), desk.folder)
+            for item in items:
+                remember(plan, item.pair, item.runs[-1].record)
+            done = sum(not run.due for item in items for run in item.runs)
+            where = f" {self._pool.description}" if jobs else ""
+            display.note(f"{plan.suite}: {_runs(plan.n_runs)}, {done:,} already done, {len(due):,} to train{where}")
+            dispatcher = Dispatcher(self._pool, desk, self.records, display, audience)
+            try:
+                self._pool.prepare(plan)
+                dispatcher.train(jobs)
+            except BaseException:
+                self._pool.close()  # before the desk is cleared under its jobs
+                raise
+            finally:
+                self._load()
+        self.records.read()
+        self.latest = [[self.records.current(run.record) for run in item.runs] for item in items]
+        states = Counter(record.status for runs in self.latest for record in runs)
+        return Completion(
+            suite=plan.suite,
+            results=results.root,
+            planned=plan.n_runs,
+            completed=states["completed"],
+            failed=states["failed"],
+            pending=states["pending"],
+            trained=len(dispatcher.trained),
+            errors={run_id: error for run_id in due if (error := self.records.latest[run_id].record.error)},
+            plugin_files=plan.plugin_files,
+        )
+
+    def _load(self) -> None:
+        try:
+            if news := update_database(self.records.results):
+                self._display.note(news, "yellow")
+        except Unavailable as error:
+            cause = "is open in another program" if isinstance(error, Held) else f"cannot be written ({error})"
+            self._display.once(
+                f"{self.records.results.database} {cause}, so it lacks the newest runs. Nothing is lost: "
+                "`stepmark sql` and `stepmark report` answer from the records, and load them once the file is free.",
+                "yellow",
+            )
+
+
+def _runs(count: int) -> str:
+    return f"{count:,} run{'s' * (count != 1)}"

@@ -1,0 +1,1 @@
+"""Whether two runs are the same: their settings, seed and code."""

@@ -1,0 +1,1 @@
+"""From a validated suite to a plan of runs."""

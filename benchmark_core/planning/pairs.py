@@ -1,0 +1,201 @@
+"""Resolving one algorithm on one environment: its parameters, budget, observation and marks."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import InputError, describe, suggest
+from ..hardware import Hardware, gigabytes
+from ..plugin.algorithm import BaseAlgorithm, Needs, Task, VectorAlgorithm
+from ..records.settings import Evaluation, Normalized, Settings
+from ..suite.keys import MOST_MARKS, AlgorithmEntry, EvaluationKeys, PerEnvironment
+from ..suite.load import LoadedSuite
+from ..suite.stored_params import stored_params
+from ..suite.yaml import KeyPath
+from ..training.normalizer import Normalizer
+from .look import Arena
+from .plan import Pair
+from .probe import DEFAULT_CAP, Probe
+
+
+@dataclass(frozen=True)
+class Variant:
+    """An algorithm's entry, with one combination of its sweep."""
+
+    label: str
+    path: KeyPath
+    entry: AlgorithmEntry
+    plugin: type[BaseAlgorithm]
+    swept: dict[str, Any]
+
+    def on(self, environment: str) -> PerEnvironment:
+        return self.entry.per_environment.get(environment) or PerEnvironment()
+
+    def normalize(self, environment: str) -> tuple[Normalized, ...]:
+        special = self.on(environment).normalize
+        return tuple(sorted(set((self.entry.normalize if special is None else special) or ())))
+
+    def tuning(self, environment: str) -> str:
+        if tuned := self.on(environment).tuned:
+            seeds = f"{len(tuned.seeds)} other seed{'s' * (len(tuned.seeds) > 1)}"
+            return f"best of {tuned.trials} trials of {tuned.steps:,} steps on {seeds}"
+        if self.swept:
+            return f"one of {math.prod(map(len, self.entry.sweep.values()))} swept settings"
+        return "the suite's own settings" if self.entry.params or self.on(environment).params else "defaults"
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """How an algorithm takes an environment; or, with a fault, what one of the two plugins raised."""
+
+    observation: str
+    probe: Probe | None = None
+    task: Task | None = None
+    needs: Needs = Needs()  # noqa: RUF009
+    fault: str | None = None
+
+
+class Pairer:
+    def __init__(self, suite: LoadedSuite, hardware: Hardware, warnings: list[str]) -> None:
+        self._suite, self._hardware, self._warnings = suite, hardware, warnings
+        self._complain = suite.document.complain
+        self._twins: Counter[str] = Counter()
+
+    def pairs(self, variants: list[Variant], environment: str, arena: Arena | None) -> list[Pair]:
+        """Without an arena there are none, but the algorithms' own problems are still noted."""
+        pairs = [pair for variant in variants if (pair := self._pair(variant, environment, arena))]
+        if pairs:
+            self._check_marks(environment, [pair.settings for pair in pairs])
+        return pairs
+
+    def _pair(self, variant: Variant, environment: str, arena: Arena | None) -> Pair | None:
+        checked, budget = self._params(variant, environment), self._budget(variant, environment)
+        if not arena or not checked or {variant.path, ("environments", environment)} & self._suite.faulty:
+            return None
+        params, stored = checked
+        try:
+            fit = self._fit(variant, arena, params, budget or 1)
+        except InputError as error:
+            self._complain(variant.path, str(error))
+            return None
+        if budget is None:
+            return None
+        self._check_fit(variant, environment, fit, budget)
+        keys = self._evaluation_keys(environment)
+        settings = Settings(
+            algorithm=variant.plugin.name,
+            params=stored,
+            environment=arena.plugin.name,
+            environment_params=arena.params,
+            observation=fit.observation,
+            budget=budget,
+            evaluation=Evaluation(
+                every=min(keys.every or max(budget // 20, 1), budget),
+                episodes=keys.episodes,
+                deterministic=keys.deterministic,
+                max_episode_steps=keys.max_episode_steps or (fit.probe.max_episode_steps if fit.probe else DEFAULT_CAP),
+            ),
+            copies=fit.needs.copies if issubclass(variant.plugin, VectorAlgorithm) else 1,
+            masked=bool(fit.probe and fit.probe.masked),
+            wrappers=tuple(arena.entry.wrappers),
+            train_wrappers=tuple(arena.entry.train_wrappers),
+            normalize=variant.normalize(environment),
+            win_above=arena.entry.win.return_above if arena.entry.win else None,
+        )
+        self._twins[key := settings.model_dump_json()] += 1
+        return Pair(
+            algorithm=variant.label,
+            environment=environment,
+            entry=str(variant.path[-1]),
+            settings=settings.from_folder(arena.folder),
+            twin=self._twins[key] - 1,
+            needs=fit.needs,
+            threshold=arena.entry.threshold,
+            reference=arena.findings.reference,
+            task=fit.task,
+            tuning=variant.tuning(environment),
+            dependencies=fit.probe.dependencies if fit.probe else (),
+            fault=fit.fault,
+        )
+
+    def _params(self, variant: Variant, environment: str) -> tuple[Any, dict[str, Any]] | None:
+        layers: dict[KeyPath, dict[str, Any]] = {
+            ("params",): variant.entry.params,
+            ("sweep",): variant.swept,
+            ("per_environment", environment, "params"): variant.on(environment).params,
+        }
+        origins = {key: where for where, layer in layers.items() for key in layer}
+
+        def place(path: KeyPath) -> KeyPath:
+            return (*variant.path, *origins.get(str(path[0]) if path else "", ("params",)), *path)
+
+        merged = {key: layers[where][key] for key, where in origins.items()}
+        return stored_params(self._suite.document, variant.plugin.Params, merged, place)
+
+    def _budget(self, variant: Variant, environment: str) -> int | None:
+        if steps := variant.on(environment).steps:
+            return steps
+        entry = self._suite.environments.get(environment)
+        if variant.entry.steps and entry and entry.steps:
+            cure = f"say which applies, with per_environment: {{{environment}: {{steps: …}}}}"
+            self._complain((*variant.path, "steps"), f"the environment {environment} sets steps too; {cure}")
+            return None
+        steps = variant.entry.steps or (entry and entry.steps) or self._suite.keys.steps
+        if not steps and not self._suite.document.mentions("steps"):
+            cure = "add one, such as steps: 50k"
+            self._complain(("steps",), f"there is no budget for {variant.label} on {environment}; {cure}")
+        return steps or None
+
+    def _fit(self, variant: Variant, arena: Arena, params: Any, budget: int) -> _Fit:
+        """With the observation that the entry names, or else the first that the algorithm supports."""
+        offered, plugin = arena.findings.observations, variant.plugin
+        named = variant.on(arena.label).observation or variant.entry.observation
+        names = [named] if named in offered else list(offered)
+        reasons: dict[str, list[str]] = {}
+        for name in names:
+            if isinstance(probe := offered[name], str):  # passing on to the next would change the task unasked
+                return _Fit(name, fault=probe)
+            if named and named != name:
+                cure = "name the observation under per_environment if it is meant for another environment"
+                raise InputError(f"{arena.label} has no observation {named!r}; {suggest(named, offered)} ({cure})")
+            space = Normalizer(probe.observation_space, variant.normalize(arena.label)).space
+            task = Task(space, probe.action_space, budget, probe.masked)
+            try:
+                if not (reason := plugin.unsupported(params, task)):
+                    notes = list(plugin.warnings(params, task))
+                    if task.masked and not plugin.uses_masks:
+                        notes.append("it ignores the environment's action masks; ppo and sb3-maskable-ppo honour them")
+                    self._warnings += [f"{variant.label} on {arena.label}: {note}" for note in notes]
+                    return _Fit(name, probe, task, plugin.needs(params, task))
+            except Exception as error:
+                return _Fit(name, fault=describe(error))
+            reasons.setdefault(reason, []).append(name)
+        why = " ".join(f"With {' or '.join(names)}, {reason}." for reason, names in reasons.items())
+        cure = "name another observation, or list" if named and len(offered) > 1 else "list"
+        raise InputError(f"cannot run on {arena.label}. {why} Or {cure} where it should run under environments:")
+
+    def _check_fit(self, variant: Variant, environment: str, fit: _Fit, budget: int) -> None:
+        title, needs = f"{variant.label} on {environment}", fit.needs
+        if fit.fault:
+            self._warnings.append(f"{title}: its runs will fail, with {fit.fault.splitlines()[-1]}")
+        if needs.copies > budget:
+            self._warnings.append(f"{title}: one step of its copies passes the budget; lower n_envs")
+        if needs.memory > self._hardware.memory:
+            amounts = f"{gigabytes(needs.memory)}, and this machine has {gigabytes(self._hardware.memory)}"
+            path = (*variant.path, "params", needs.memory_setting)
+            self._complain(path, f"one run on {environment} needs {amounts}; lower {needs.memory_setting}")
+
+    def _evaluation_keys(self, environment: str) -> EvaluationKeys:
+        own = self._suite.environments[environment].evaluation
+        return self._suite.keys.evaluation.model_copy(update=own.model_dump(exclude_unset=True))
+
+    def _check_marks(self, environment: str, settings: list[Settings]) -> None:
+        """The pairs of one environment must share their marks, or their curves could not be compared."""
+        path, given = ("environments", environment), self._evaluation_keys(environment).every
+        if len({each.budget for each in settings}) > 1 and not (given or self._suite.document.mentions("evaluation")):
+            self._complain(
+                path, "its algorithms have different budgets; set evaluation.every, so that they share marks"
+            )
+        if any(each.budget > MOST_MARKS * each.evaluation.every for each in settings):
+            self._complain(path, f"more marks than the limit of {MOST_MARKS:,}; raise evaluation.every")

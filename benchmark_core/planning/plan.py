@@ -1,0 +1,85 @@
+"""A plan: every run that a suite asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..discovery.registry import Registry
+from ..errors import InputError, suggest
+from ..identity.fingerprint import Dependency, digest
+from ..plugin.algorithm import Needs, Task
+from ..plugin.environment import Reference
+from ..records.settings import Settings
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One algorithm on one environment, by their labels. It has a run for each seed."""
+
+    algorithm: str
+    environment: str
+    entry: str
+    """The algorithm's label before a sweep named its variants."""
+    settings: Settings
+    twin: int
+    """How many earlier pairs have the very same settings. Each trains its own runs, so a run has one pair of labels."""
+    needs: Needs
+    threshold: float | None
+    reference: Reference | None
+    task: Task | None
+    """None if the environment could not be made."""
+    tuning: str
+    """Where the parameters came from, in words."""
+    dependencies: tuple[Dependency, ...]
+    """What making the environment showed it to depend on."""
+    fault: str | None
+    """What a plugin raised while the pair was planned. Its runs fail with it."""
+    trial: int | None = None
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        return self.algorithm, self.environment
+
+
+@dataclass(frozen=True)
+class Plan:
+    suite: str
+    file: Path
+    text: str
+    seeds: tuple[int, ...]
+    pairs: tuple[Pair, ...]
+    device: str
+    baseline: str | None
+    plugin_files: tuple[Path, ...]
+    registry: Registry
+    warnings: tuple[str, ...]
+    plugin_classes: tuple[type, ...]
+    timeout: float
+    is_tuning: bool = False
+    """Whether its pairs are trials, which stay out of every comparison."""
+
+    @property
+    def n_runs(self) -> int:
+        return len(self.pairs) * len(self.seeds)
+
+    def identities(self, pair: Pair) -> dict[int, str]:
+        """The identity of each seed's run. Labels, the device and what only reports use are no part of it."""
+        shared = digest([self.suite, pair.settings.model_dump(mode="json"), pair.twin])
+        return {seed: digest([shared, seed]) for seed in self.seeds}
+
+    def only(self, labels: Sequence[str]) -> set[tuple[str, str]]:
+        """The pairs that `--only` leaves: those with one of the algorithms named, on one of the environments named."""
+        algorithms = {label for pair in self.pairs for label in (pair.algorithm, pair.entry)}
+        environments = {pair.environment for pair in self.pairs}
+        known, named = algorithms | environments, set(labels)
+        if unknown := sorted(named - known):
+            raise InputError(
+                *(f"--only {label}: the suite has no such label; {suggest(label, known)}" for label in unknown)
+            )
+        algorithms, environments = algorithms & named or algorithms, environments & named or environments
+        pairs = {p.labels for p in self.pairs if p.environment in environments and {p.algorithm, p.entry} & algorithms}
+        if not pairs:
+            raise InputError(
+                f"--only {' --only '.join(labels)}: the suite has no such pair; see its plan with --dry-run"
+            )
+        return pairs

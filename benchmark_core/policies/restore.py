@@ -1,0 +1,74 @@
+"""Finding a stored run, and bringing its saved policy back to life."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError, describe
+from ..execution.pools import worker
+from ..execution.trust import recall
+from ..hardware import Hardware
+from ..identity.codebase import is_part_of
+from ..records.record import POLICY
+from ..store.folder import ResultsFolder
+from ..store.records import Records, Stored
+from ..training.job import Job
+from ..training.trainer import Trainer
+
+
+def find_run(results: ResultsFolder, run_id: str) -> Stored:
+    if results.root.is_file():
+        raise InputError(f"{results.root}: a database holds no policies; point --results at the results folder")
+    folders = results.records.glob(f"*/{run_id}*") if re.fullmatch("[0-9a-f]+", run_id) else []
+    records = Records(results)
+    records.read(folder.parent.name for folder in folders)
+    found = [stored for key, stored in records.latest.items() if key.startswith(run_id)]
+    if len(found) != 1:
+        cause = "several runs start so" if found else f"there is no such finished run in {results.root}"
+        raise InputError(f'{run_id}: {cause}; see stepmark sql "SELECT run_id, algorithm, environment, seed FROM runs"')
+    if error := found[0].record.error:
+        raise InputError(f"{run_id}: the run failed, so it has no policy ({error.splitlines()[-1]}); choose another")
+    return found[0]
+
+
+class Restored(NamedTuple):
+    trainer: Trainer
+    """Its algorithm and normalizer hold the run's saved policy, in every place of a stack."""
+    place: int
+    """The one that the run had when it was scored."""
+    code_changed: bool
+
+
+@contextmanager
+def restore(
+    stored: Stored, files: tuple[Path, ...] = (), episodes: int | None = None, render_mode: str | None = None
+) -> Iterator[Restored]:
+    """A run's trained parts, in this process."""
+    record, settings = stored.record, stored.record.settings
+    if home := recall(record):
+        settings, files = settings.from_folder(home.folder), files or home.plugin_files
+    evaluation = settings.evaluation.model_copy(update={"episodes": episodes or settings.evaluation.episodes})
+    device = "cpu" if Hardware().lacks(record.device) else record.device
+    record = record.model_copy(
+        update={"device": device, "settings": settings.model_copy(update={"evaluation": evaluation})}
+    )
+    # The last bits of a stack's sums depend on its shape, so the policy fills a stack like the one that scored it.
+    size, place = len(record.group_seeds), record.group_seeds.index(record.seed)
+    job = Job((record,) * size, files)
+    try:
+        registry, code = worker.prepare(job)
+    except InputError as error:
+        raise InputError(f"{record.run_id}: {error}. If a local file has the plugin, name it with --plugin") from None
+    try:
+        with ExitStack() as resources:
+            trainer = Trainer(job, list(code.modules))
+            trainer.open(registry, resources, render_mode)
+            trainer.algorithm.load_stack([stored.folder / POLICY] * size)
+            trainer.normalizer.load([stored.folder / POLICY] * size)
+            yield Restored(trainer, place, not is_part_of(code.parts, record.code))
+    except (InputError, NotImplementedError) as error:
+        raise InputError(f"{record.run_id}: cannot be replayed: {error}") from None
+    except Exception as error:
+        raise InputError(f"{record.run_id}: cannot be replayed:\n{describe(error)}") from None

@@ -1,0 +1,1 @@
+"""What is kept of a run: its settings, its record and their format."""

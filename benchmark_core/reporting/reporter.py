@@ -1,0 +1,141 @@
+"""Reports from Python: choose the suite, have plugins compute and render its report, and write the files."""
+
+import hashlib
+import inspect
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..discovery.registry import Catalogue, Registry
+from ..errors import InputError, suggest
+from ..plugin.report import ReportAnalysis, ReportFormat, ReportSection
+from ..store.access import read_results
+from .model import Report, Table
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+def report(
+    suite: str | Path | None = None,
+    results: str | Path = "results",
+    *,
+    format: str | None = None,
+    output: str | Path | None = None,
+    plugins: Iterable[str | Path] = (),
+) -> Report:
+    """Compute the report on a suite, which may be left out if the results hold only one.
+
+    Given a `format` or an `output` path, also write it. `plugins` are local files that add formats or sections.
+    """
+    reporter = Reporter(Path(results), map(Path, plugins))
+    if format is None and output is None:
+        return reporter.compute(suite)
+    path = None if output is None else Path(output)
+    chosen = reporter.format(format, path)
+    computed = reporter.compute(suite)
+    reporter.write(chosen.render(computed), path or reporter.default_path(computed.suite, chosen))
+    return computed
+
+
+class Reporter:
+    """The report plugins, at work on one results folder or file."""
+
+    def __init__(self, results: Path, plugins: Iterable[Path] = ()) -> None:
+        self.results = results
+        self._registry = Registry()
+        for file in plugins:
+            if error := self._registry.add_file(file):
+                raise InputError(f"{file}: the plugin failed to load: {error}")
+        self._offers = self._registry.catalogue("report plugin", "register_reports", _name).offers
+
+    def compute(self, suite: str | Path | None) -> Report:
+        analysis: ReportAnalysis = self._catalogue("report analysis", ReportAnalysis)["standard"]()
+
+        def analyse(connection: "DuckDBPyConnection") -> Report:
+            computed = analysis.analyse(connection, self._stored_name(connection, suite))
+            return replace(computed, sections=tuple(self._sections(computed, connection)))
+
+        return read_results(self.results, analyse)
+
+    def format(self, name: str | None, output: Path | None = None) -> ReportFormat:
+        """The format of that name; else the one that the output's suffix stands for; else the page."""
+        formats = self._catalogue("report format", ReportFormat)
+        if name is None and output is not None:
+            name = next((offer.name for offer in formats.offers if offer.value.suffix == output.suffix.lower()), None)
+            if name is None or not output.suffix:
+                raise InputError(f"{output}: its suffix names no format; add --format {'|'.join(formats.names)}")
+        chosen: ReportFormat = formats[name or "html"]()
+        return chosen
+
+    def default_path(self, suite: str, format: ReportFormat) -> Path:
+        """In the results folder. A lone database's folder is not ours, so then in the working directory."""
+        folder = self.results / "reports" if self.results.is_dir() else Path()
+        return folder / (_file_name(suite) + (format.suffix or f".{format.name}"))
+
+    def write(self, rendered: str | Mapping[str, bytes], path: Path) -> list[Path]:
+        """Write one document to `path`, or several files to the folder of that name, less their suffix."""
+        if isinstance(rendered, str):
+            files = {path: rendered.encode()}
+        else:
+            folder = path.with_suffix("") if path.suffix in {Path(name).suffix for name in rendered} else path
+            files = {folder / _file_name(name): content for name, content in rendered.items()}
+        for file, content in files.items():
+            if file.suffix == ".duckdb" or file.resolve() == self.results.resolve():
+                raise InputError(f"{file}: a report would overwrite results; choose another --output")
+            try:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+            except OSError as error:
+                raise InputError(f"{file}: cannot write there ({error.strerror}); choose another --output") from error
+        return list(files)
+
+    def _catalogue(self, kind: str, base: type) -> Catalogue:
+        offers = (offer for offer in self._offers if issubclass(offer.value, base))
+        return Catalogue(kind, offers, self._registry.broken)
+
+    def _stored_name(self, connection: "DuckDBPyConnection", suite: str | Path | None) -> str:
+        stored = [name for (name,) in connection.table("suites").select("suite").fetchall()]
+        if not stored:
+            raise InputError(f"{self.results}: holds no results yet; make some with `stepmark run SUITE`")
+        if suite is None:
+            if len(stored) > 1:
+                raise InputError(f"{self.results}: holds several suites; name one of {', '.join(stored)}")
+            return str(stored[0])
+        name = str(suite)
+        if name not in stored and (Path(suite).suffix in (".yaml", ".yml") or name in self._registry.suites.names):
+            from ..suite.load import suite_name
+
+            name = suite_name(suite)
+        if name not in stored:
+            raise InputError(f"{self.results}: holds no suite named {name!r}; {suggest(name, stored)}")
+        return name
+
+    def _sections(self, computed: Report, connection: "DuckDBPyConnection") -> Iterable[Table]:
+        for offer in self._catalogue("report section", ReportSection).offers:
+            try:
+                if table := offer.value().table(computed, connection):
+                    rows = tuple(tuple(map(str, row)) for row in table.rows)
+                    if any(len(row) != len(table.columns) for row in rows):
+                        raise ValueError("each row needs one cell for each column")
+                    yield replace(table, columns=tuple(map(str, table.columns)), rows=rows)
+            except Exception as error:  # one plugin's fault must not cost the whole report
+                warnings.warn(f"{offer.source}: left out the section {offer.name}: {error!r}", stacklevel=1)
+
+
+def _name(cls: Any) -> str:
+    if not (inspect.isclass(cls) and issubclass(cls, (ReportFormat, ReportSection, ReportAnalysis))):
+        raise TypeError(f"{cls!r} is not a subclass of ReportFormat or ReportSection; register the class itself")
+    if inspect.isabstract(cls):
+        raise TypeError(f"{cls.__name__} must define {' and '.join(vars(cls)['__abstractmethods__'])}")
+    return cls.name
+
+
+def _file_name(text: str) -> str:
+    """A name that every file system takes. If that alters the text, a digest keeps it apart from similar ones."""
+    if re.fullmatch(r"\w[\w.=,+\[\]-]{0,119}", text, re.ASCII):
+        return text
+    return f"{hashlib.sha256(text.encode()).hexdigest()[:6]}-" + re.sub(r"[^\w.=-]+", "_", text, flags=re.ASCII)[-100:]

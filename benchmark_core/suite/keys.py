@@ -1,0 +1,171 @@
+"""The keys of a suite, each declared once: validation, the JSON Schema and the reference all come from here."""
+
+import re
+from collections import Counter
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
+
+from ..plugin.environment import Reference
+from ..plugin.params import Count, Params, Search
+from ..records.settings import Normalized, Wrapper
+
+MOST_RUNS = 100_000
+MOST_MARKS = 10_000
+_ALL_DEFAULTS: Any = {}
+_FIVE: Any = 5
+"""Defaults as a suite would write them, which is how the schema and the manual show them."""
+DEVICE = r"auto|cpu|mps|cuda(:\d+)?"
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _text(value: object) -> object:
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+
+
+def _seeds(value: object) -> object:
+    if isinstance(value, str) and "," in value:
+        raise ValueError(f"expected a count or a list; for these seeds write [{value}]")
+    if isinstance(value, list):
+        if any(isinstance(seed, bool) for seed in value):
+            raise ValueError("expected whole numbers, not true or false")
+        return value
+    count = TypeAdapter(Count).validate_python(value)
+    if not 1 <= count <= MOST_RUNS:
+        raise ValueError(f"a count of seeds must be from 1 to the limit of {MOST_RUNS:,}; for seed 0 alone write [0]")
+    return list(range(count))
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if repeated := [value for value, times in Counter(map(repr, values)).items() if times > 1]:
+        raise ValueError(f"{repeated[0]} is listed twice; remove one")
+    return values
+
+
+def read_device(value: object) -> str:
+    if not re.fullmatch(DEVICE, device := str(value).strip().lower()):
+        raise ValueError(f"unknown device {value!r}; choose from auto, cpu, cuda, cuda:N, mps")
+    return device
+
+
+def _wrapper(value: object) -> object:
+    if isinstance(value, str):
+        return {"path": value, "arguments": {}}
+    if isinstance(value, dict) and len(value) == 1:
+        ((path, arguments),) = value.items()
+        if isinstance(arguments, dict | None):
+            return {"path": path, "arguments": arguments or {}}
+    raise ValueError(
+        "expected a wrapper's name, or a name with its arguments, such as TimeLimit: {max_episode_steps: 9}"
+    )
+
+
+Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
+Names = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
+Positive = Annotated[Count, Field(ge=1)]
+Normalize = Annotated[list[Normalized], BeforeValidator(_listed, json_schema_input_type=list[Normalized] | Normalized)]
+Wrappers = Annotated[
+    list[Annotated[Wrapper, BeforeValidator(_wrapper, json_schema_input_type=str | dict[str, dict[str, Any] | None])]],
+    BeforeValidator(_listed),
+]
+
+
+class Section(Params):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return {} if data is None else data
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+
+
+class EvaluationKeys(Section):
+    every: Positive | None = Field(None, description="The steps between marks. By default, a twentieth of the budget.")
+    episodes: Positive = Field(20, le=100_000, description="The episodes of each evaluation.")
+    deterministic: bool = Field(True, description="Whether the policy takes its best action, rather than sampling.")
+    max_episode_steps: Positive | None = Field(
+        None, description="Where an evaluation episode is cut. By default the environment's limit, or else 30,000."
+    )
+
+
+class Win(Section):
+    return_above: float = Field(description="An episode is won if its return is above this.")
+
+
+class EnvironmentEntry(Section):
+    use: Text | None = Field(None, description="The plugin. By default, the label.")
+    params: dict[str, Any] = Field({}, description="The plugin's parameters.")
+    steps: Positive | None = Field(None, description="The budget on this environment.")
+    evaluation: EvaluationKeys = Field(_ALL_DEFAULTS, description="Overrides the suite's, key by key.")
+    threshold: float | None = Field(None, description="The mean return that counts as solved.")
+    reference: Reference | None = Field(
+        None, description="{low, high}, for normalised scores. A plugin may have its own."
+    )
+    win: Win | None = Field(None, description='{return_above: R}, where the environment has no info["is_success"].')
+    wrappers: Wrappers = Field([], description="Wrappers that define the task, for training and evaluation.")
+    train_wrappers: Wrappers = Field([], description="Wrappers for training alone. Recorded returns stay raw.")
+
+
+class Tuned(Section):
+    trials: Positive = Field(description="The settings that were tried.")
+    steps: Positive = Field(description="The budget of each trial.")
+    seeds: list[int] = Field(description="The seeds that they were tried on.")
+
+
+class TuneKeys(Section):
+    trials: Positive = Field(20, le=10_000, description="The settings to try, for each algorithm on each environment.")
+    steps: Positive | None = Field(None, description="The budget of each trial. By default, the suite's.")
+    seeds: Positive = Field(1, le=100, description="The runs of each trial. They never use the suite's seeds.")
+
+
+class AlgorithmKeys(Section):
+    params: dict[str, Any] = Field({}, description="The plugin's parameters.")
+    steps: Positive | None = Field(None, description="The budget.")
+    observation: Text | None = Field(None, description="Which observation to learn from. By default, the first it can.")
+    normalize: Normalize | None = Field(None, description="What to normalise: observations, rewards or both.")
+
+
+class PerEnvironment(AlgorithmKeys):
+    tuned: Tuned | None = Field(None, description="The tuning that these parameters had. `stepmark tune` writes it.")
+
+
+class AlgorithmEntry(AlgorithmKeys):
+    use: Text | None = Field(None, description="The plugin. By default, the label.")
+    environments: Names | None = Field(None, min_length=1, description="The environments to run on. By default, all.")
+    per_environment: dict[str, PerEnvironment] = Field(
+        {}, description="params, steps, observation and normalize for one environment, by its label. These win."
+    )
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1), AfterValidator(_distinct)]] = Field(
+        {}, description="Lists of values for parameters. Each combination becomes a labelled variant."
+    )
+    search: dict[str, Search] | None = Field(
+        None,
+        description="For `stepmark tune`: each parameter's choices, or its {low, high, log}. By default, the plugin's.",
+    )
+
+
+class Suite(Section):
+    """A comparison of algorithms on environments, for the same number of steps."""
+
+    name: Text | None = Field(None, description="The name in the results. By default, the file's stem.")
+    description: Text | None = Field(None, description="What the suite is for.")
+    seeds: Annotated[
+        list[Annotated[int, Field(ge=0, lt=2**32)]],
+        Field(min_length=1),
+        BeforeValidator(_seeds, json_schema_input_type=int | list[int]),
+        AfterValidator(_distinct),
+    ] = Field(_FIVE, description="A count (from seed 0) or a list. Each algorithm runs once for each.")
+    steps: Positive | None = Field(None, description="The budget of each run.")
+    device: Annotated[str, BeforeValidator(read_device)] = Field("auto", description="auto, cpu, cuda, cuda:N or mps.")
+    timeout: float = Field(3600, gt=0, description="The seconds that a job may go without a step before it fails.")
+    tune: TuneKeys = Field(_ALL_DEFAULTS, description="The effort that `stepmark tune` gives every algorithm.")
+    plugins: Names = Field([], description="Local plugin files, relative to the suite's.")
+    baseline: Text | None = Field(None, description="The algorithm that reports compare the others with.")
+    evaluation: EvaluationKeys = Field(_ALL_DEFAULTS, description="When and how policies are scored.")
+    environments: dict[str, Any] = Field({}, description="Entries by label, or a list of names.")
+    algorithms: dict[str, Any] = Field({}, description="Entries by label, or a list of names.")

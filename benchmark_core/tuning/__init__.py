@@ -1,0 +1,1 @@
+"""Searching for each algorithm's settings."""

@@ -1,0 +1,107 @@
+"""The suite's side of tuning: what to search, and the suite that is written with the winners."""
+
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from ruamel.yaml import YAML
+
+from ..errors import InputError, suggest
+from ..planning.plan import Pair, Plan
+from ..plugin.params import Range, Search
+from ..suite.keys import PerEnvironment
+from ..suite.load import LoadedSuite
+
+
+def search_spaces(suite: LoadedSuite, plan: Plan) -> list[tuple[Pair, dict[str, Search]]]:
+    """The pairs to tune, each with its search. Whatever would make the effort unequal is refused."""
+    complain, spaces = suite.document.complain, []
+    for pair in plan.pairs:
+        entry, path = suite.algorithms[pair.entry], ("algorithms", pair.entry)
+        plugin = plan.registry.algorithms[pair.settings.algorithm]
+        space = TypeAdapter(dict[str, Search]).validate_python(plugin.search if entry.search is None else entry.search)
+        if entry.sweep:
+            complain((*path, "sweep"), "a sweep would give it more tries than the others; move its lists under search")
+        elif not space and entry.search is None and plugin.Params.model_fields:
+            complain(path, "its plugin has no default search; give it search: {…}, or search: {} to leave it untuned")
+        for name, search in space.items():
+            space[name], problem = _checked(plugin.Params, pair.settings.params, name, search)
+            if problem:
+                complain((*path, "search", name), problem)
+        spaces += [(pair, space)] if space else []
+    budgets: dict[str, int] = {}
+    for pair, _ in spaces:
+        if (
+            budgets.setdefault(pair.environment, pair.settings.budget) != pair.settings.budget
+            and not suite.keys.tune.steps
+        ):
+            complain(("tune",), f"the budgets on {pair.environment} differ; set tune.steps, so that all get the same")
+    if not spaces and not suite.document.problems:
+        complain(("algorithms",), "none has anything to tune; give one search: {…}")
+    suite.document.raise_problems()
+    return spaces
+
+
+def _checked(model: Any, params: dict[str, Any], name: str, search: Search) -> tuple[Search, str | None]:
+    if name not in params:
+        return search, f"unknown parameter; {suggest(name, params)}"
+    for value in (search.low, search.high) if isinstance(search, Range) else search:
+        try:
+            model.model_validate(params | {name: value})
+        except ValidationError as failure:
+            if own := [error for error in failure.errors() if error["loc"][:1] == (name,)]:
+                return search, f"{value} is not allowed ({own[0]['msg']}); narrow the search"
+    if isinstance(search, Range) and isinstance(params[name], float | dict):  # {low: 0, high: 1} for a decimal
+        return search.model_copy(update={"low": float(search.low), "high": float(search.high)}), None
+    return search, None
+
+
+def tuned_path(suite: LoadedSuite, output: str | Path | None) -> Path:
+    """By default beside the suite, so that its relative paths still hold."""
+    path = Path(output or suite.folder / f"{suite.file.stem}-tuned.yaml")
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise InputError(
+            f"{path}: cannot write the tuned suite there; name a file in a folder that exists with --output"
+        )
+    return path
+
+
+def write_tuned(suite: LoadedSuite, winners: Mapping[tuple[str, str], tuple[dict, dict]], path: Path) -> Path:
+    """Write the suite with each pair's winning parameters. A file that says something else is never overwritten."""
+    data = json.loads(json.dumps(suite.document.data))
+    data.pop("name", None)  # it goes by its file's, so a later tuning never hides this one's results
+    if suite.keys.plugins:
+        data["plugins"] = [_seen_from(path.parent, suite.file.parent / file) for file in suite.keys.plugins]
+    for (algorithm, environment), (params, effort) in winners.items():
+        section = data["algorithms"]
+        for key in (algorithm, "per_environment", environment):
+            section[key] = section.get(key) or {}
+            section = section[key]
+        if earlier := (suite.algorithms[algorithm].per_environment.get(environment) or PerEnvironment()).tuned:
+            # Its winner was this tuning's start, so its effort counts too.
+            seeds = sorted({*earlier.seeds, *effort["seeds"]})
+            steps = max(earlier.steps, effort["steps"])
+            effort = {"trials": earlier.trials + effort["trials"], "steps": steps, "seeds": seeds}
+        section |= {"params": (section.get("params") or {}) | params, "tuned": effort}
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.width = 120
+    yaml.dump(data, text)
+    content = f"# {suite.name}, with the best settings that `stepmark tune` found.\n{text.getvalue()}".encode()
+    free = next(file for file in _names(path) if not file.exists() or file.read_bytes() == content)
+    free.write_bytes(content)
+    return free
+
+
+def _seen_from(folder: Path, file: Path) -> str:
+    return Path(os.path.relpath(file, folder)).as_posix()
+
+
+def _names(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{number}") for number in count(2))

@@ -1,0 +1,145 @@
+"""Who is compared with whom, where, and on which scores."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from benchmark_core import Outcome, Scale
+
+from ..statistics.intervals import Array
+from ..statistics.significance import is_tie
+
+Grid = Mapping[str, Mapping[str, Outcome]]
+"""Outcomes by environment, then by algorithm."""
+
+
+@dataclass(frozen=True)
+class Entrant:
+    algorithm: str
+    observation: str
+    scores: Array | None
+    """Shaped (environments, seeds). None if it cannot be ranked."""
+    unranked_because: str | None
+
+
+@dataclass(frozen=True)
+class Contest:
+    environments: tuple[str, ...]
+    shared_marks: dict[str, int] | None
+    unequal_budgets: bool
+    entrants: tuple[Entrant, ...]
+
+    @property
+    def ranked(self) -> dict[str, Array]:
+        return {e.algorithm: e.scores for e in self.entrants if e.scores is not None}
+
+
+def contests(grid: Grid, scales: Sequence[Scale]) -> Iterator[Contest]:
+    """Across the scaled environments, then on each, the most contested first. Equal steps come before unequal."""
+    overall = [(tuple(scale.environment for scale in scales), scales)] if len(scales) > 1 else []
+    single = [((environment,), None) for environment in sorted(grid, key=lambda name: -len(grid[name]))]
+    for environments, scaling in [*overall, *single]:
+        final = contest(grid, environments, scaling)
+        marks = {environment: shared_mark(row) for environment, row in _field(grid, environments).items()}
+        if final.unequal_budgets and all(marks.values()):
+            yield contest(grid, environments, scaling, marks)
+        yield final
+
+
+def contest(
+    grid: Grid, environments: tuple[str, ...], scales: Sequence[Scale] | None, marks: dict[str, int] | None = None
+) -> Contest:
+    entrants = []
+    for algorithm in dict.fromkeys(algorithm for environment in environments for algorithm in grid[environment]):
+        outcomes = [grid[environment][algorithm] for environment in environments if algorithm in grid[environment]]
+        rows = [returns_at(outcome, marks[outcome.environment] if marks else None) for outcome in outcomes]
+        scores, reason = None, _fault(outcomes, environments, rows)
+        if not reason:
+            scores = np.array(rows)
+            if scales:
+                scores = np.array([(row - s.low) / (s.high - s.low) for row, s in zip(scores, scales, strict=True)])
+        observation = ", ".join(dict.fromkeys(outcome.observation for outcome in outcomes))
+        entrants.append(Entrant(algorithm, observation, scores, reason))
+    unequal = not marks and any(map(has_unequal_budgets, _field(grid, environments).values()))
+    return Contest(environments, marks, unequal, tuple(entrants))
+
+
+def choose_scales(grid: Grid) -> tuple[Scale, ...]:
+    """Scales for the most environments that two algorithms have in common. Raw returns are never mixed."""
+    scales = {environment: scale for environment in grid if (scale := scale_of(environment, grid[environment]))}
+    algorithms = dict.fromkeys(algorithm for outcomes in grid.values() for algorithm in outcomes)
+
+    def shared(group: Sequence[str]) -> list[str]:
+        return [environment for environment in scales if all(name in grid[environment] for name in group)]
+
+    def reach(environments: list[str]) -> tuple[int, int]:
+        return len(environments), sum(_runs_on(grid, name, environments) for name in algorithms)
+
+    widest = max(map(shared, combinations(algorithms, min(2, len(algorithms)))), key=reach)
+    return tuple(scales[environment] for environment in widest)
+
+
+def scale_of(environment: str, outcomes: Mapping[str, Outcome]) -> Scale | None:
+    """By reference scores; or else by the range of untrained and final returns, unless these are all equal."""
+    first = next(iter(outcomes.values()))
+    low, high = first.reference_low, first.reference_high
+    if low is not None and high is not None and low < high:
+        return Scale(environment, low, high, "reference")
+    seen = [value for outcome in outcomes.values() for mark in (0, None) for value in returns_at(outcome, mark)]
+    values = [value for value in seen if value is not None]
+    low, high = min(values, default=0), max(values, default=0)
+    return None if is_tie(low, high) else Scale(environment, low, high, "observed")
+
+
+def has_unequal_budgets(outcomes: Mapping[str, Outcome]) -> bool:
+    return len({outcome.budget for outcome in outcomes.values()}) > 1
+
+
+def shared_mark(outcomes: Mapping[str, Outcome]) -> int:
+    """The largest mark within every budget at which all algorithms with a completed run were evaluated, or 0."""
+    least = min(outcome.budget for outcome in outcomes.values())
+    marks = [
+        {step for curve in outcome.curves if curve.source == "evaluation" for step in curve.steps if step <= least}
+        for outcome in outcomes.values()
+        if outcome.n_completed
+    ]
+    return max(set.intersection(*marks), default=0) if marks else 0
+
+
+def returns_at(outcome: Outcome, mark: int | None) -> list[float | None]:
+    """Each completed run's evaluation at a mark, or its final return."""
+    completed = [run for run in outcome.runs if run.status == "completed"]
+    if mark is None:
+        return [run.final_return for run in completed]
+    for curve in outcome.curves:
+        if (curve.source, curve.measure) == ("evaluation", "return") and mark in curve.steps:
+            return [curve.by_seed[run.seed][curve.steps.index(mark)] for run in completed]
+    return [None] * len(completed)
+
+
+def _field(grid: Grid, environments: tuple[str, ...]) -> Grid:
+    """The outcomes of the algorithms that are planned on all these environments."""
+    return {
+        environment: {name: grid[environment][name] for name in grid[environment] if _runs_on(grid, name, environments)}
+        for environment in environments
+    }
+
+
+def _runs_on(grid: Grid, algorithm: str, environments: Sequence[str]) -> bool:
+    return all(algorithm in grid[environment] for environment in environments)
+
+
+def _fault(outcomes: list[Outcome], environments: tuple[str, ...], rows: list[list[float | None]]) -> str | None:
+    """Why an algorithm cannot be ranked. The runs that finish first, or at all, are no fair sample."""
+    planned = sum(outcome.n_planned for outcome in outcomes)
+    if failed := sum(outcome.n_failed for outcome in outcomes):
+        return f"{failed} of {planned} runs failed"
+    if len(outcomes) < len(environments):
+        return f"planned on only {len(outcomes)} of {len(environments)} environments"
+    if pending := sum(outcome.n_pending for outcome in outcomes):
+        return f"{pending} of {planned} runs pending"
+    if any(None in row for row in rows):
+        return "a run has no finite return at the shared mark"
+    return "its seeds differ between environments" if len(set(map(len, rows))) > 1 else None

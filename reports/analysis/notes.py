@@ -1,0 +1,114 @@
+"""What a reader must know before relying on a report's numbers."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from benchmark_core import Comparison, Outcome, Scale
+
+from ..presentation.phrases import counted, listed, number
+from ..statistics.intervals import ALPHA
+from ..statistics.significance import least_p_value
+from .contests import Grid, has_unequal_budgets, scale_of, shared_mark
+
+_FLAGS: dict[str, Callable[[Outcome], bool]] = {
+    "Failed runs: {}. These have no means or rank, since the surviving seeds are no fair sample.": (
+        lambda outcome: outcome.n_failed > 0
+    ),
+    "Pending runs: {}. Means cover the runs so far; ranks and verdicts wait for the rest.": (
+        lambda outcome: outcome.n_pending > 0
+    ),
+    "Returns that are not finite (NaN): {}. Curves have gaps there, and means that would include one are left out.": (
+        lambda outcome: any(run.has_nan for run in outcome.runs)
+    ),
+    "Stale runs, trained by code that has since changed: {}.": lambda outcome: any(run.stale for run in outcome.runs),
+    "Seeds trained by different code: {}.": (
+        lambda outcome: len({run.fingerprint for run in outcome.runs if run.status != "pending"}) > 1
+    ),
+    # Parallel copies that do not divide the budget fall short by a few steps, which is no news.
+    "Stopped before the budget: {}. The last policy stands for the later marks.": (
+        lambda outcome: any(r.status == "completed" and (r.steps or 0) < 0.99 * outcome.budget for r in outcome.runs)
+    ),
+    "Every seed has the same final return: {}. An interval of no width does not show that other seeds would agree.": (
+        lambda outcome: outcome.final_return is not None and outcome.final_return.low == outcome.final_return.value
+    ),
+}
+
+
+def notes(grid: Grid, scales: Sequence[Scale], comparisons: Sequence[Comparison]) -> Iterator[str]:
+    outcomes = [outcome for row in grid.values() for outcome in row.values()]
+    for text, applies in _FLAGS.items():
+        if flagged := [_name(outcome) for outcome in outcomes if applies(outcome)]:
+            yield text.format(listed(flagged))
+    yield from _unequal_terms(grid)
+    yield from _tuning(outcomes)
+    yield from _caps(outcomes)
+    yield from _scaling(grid, scales)
+    yield from _few_seeds(outcomes, comparisons)
+
+
+def _name(outcome: Outcome) -> str:
+    return f"{outcome.algorithm} on {outcome.environment}"
+
+
+def _unequal_terms(grid: Grid) -> Iterator[str]:
+    for environment, row in grid.items():
+        if has_unequal_budgets(row):
+            budgets = listed(f"{name} {outcome.budget:,}" for name, outcome in row.items())
+            mark = shared_mark(row)
+            cure = f"They are also compared at {mark:,} steps" if mark else "They share no mark after step 0"
+            yield f"Budgets on {environment} are unequal ({budgets}), so final scores are not like for like. {cure}."
+    if mixed := [name for name, row in grid.items() if len({outcome.observation for outcome in row.values()}) > 1]:
+        yield f"Observations differ on {listed(mixed)}: a gap there may come from the input, not the algorithm."
+
+
+def _tuning(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    """A tuned algorithm beside untuned rivals is flattered, so every report says which is which."""
+    efforts: dict[str, list[str]] = {}
+    for outcome in outcomes:
+        alike = all(other.tuning == outcome.tuning for other in outcomes if other.algorithm == outcome.algorithm)
+        if outcome.tuning:
+            efforts.setdefault(outcome.tuning, []).append(
+                outcome.algorithm + f" (on {outcome.environment})" * (not alike)
+            )
+    if efforts:
+        yield f"Tuning: {'; '.join(f'{effort} for {listed(names)}' for effort, names in efforts.items())}."
+
+
+def _caps(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    final = {_name(outcome): sum(run.final_capped for run in outcome.runs) for outcome in outcomes}
+    earlier = {_name(outcome): sum(run.capped - run.final_capped for run in outcome.runs) for outcome in outcomes}
+    parts = [
+        f"{when}, {listed(f'{count:,} of {name}' for name, count in counts.items() if count)}"
+        for when, counts in (("in final scores", final), ("at earlier marks", earlier))
+        if any(counts.values())
+    ]
+    if parts:
+        yield f"The cap cut evaluation episodes short: {'; '.join(parts)}."
+
+
+def _scaling(grid: Grid, scales: Sequence[Scale]) -> Iterator[str]:
+    if len(grid) == 1:
+        return
+    observed = [f"{s.environment} ({number(s.low)} to {number(s.high)})" for s in scales if s.source == "observed"]
+    if observed:
+        yield (
+            f"No reference scores for {listed(observed)}: scaled from the lowest to the highest untrained or final "
+            "return in this report, which depends on the algorithms in it. A reference would fix the scale."
+        )
+    left_out = [name for name in grid if name not in {scale.environment for scale in scales}]
+    if unscaled := [name for name in left_out if not scale_of(name, grid[name])]:
+        yield f"Left out of the aggregates, with no reference scores and no range of returns: {listed(unscaled)}."
+    if unshared := [name for name in left_out if name not in unscaled]:
+        yield f"Left out of the aggregates, since not every algorithm runs there: {listed(unshared)}."
+
+
+def _few_seeds(outcomes: Sequence[Outcome], comparisons: Sequence[Comparison]) -> Iterator[str]:
+    seeds = max(outcome.n_planned for outcome in outcomes)
+    unsettled = sum(v.verdict == "inconclusive" for comparison in comparisons for v in comparison.verdicts) // 2
+    if seeds == 1:
+        yield "One seed gives no interval and no verdict. Run five or more."
+    elif least_p_value(seeds) * unsettled > ALPHA:
+        yield (
+            f"{seeds} seeds are too few for {counted(unsettled, 'open comparison')}: no gap on one environment, "
+            "however wide, can settle one. If runs either learn or do not, equal algorithms split cleanly 1 time in "
+            f"{4**seeds // 2:,}."
+        )

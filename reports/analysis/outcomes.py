@@ -1,0 +1,97 @@
+"""The measures of one algorithm on one environment, and of each of its runs."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from benchmark_core import Outcome, RunResult
+
+from .curves import curves
+from .estimates import POSITIVE, SHARE, finite, mean_over_runs
+from .stored_runs import StoredRun
+
+_COPIED = ("run_id", "seed", "status", "steps", "stale", "fingerprint", "device", "error")
+
+
+def outcome(stored: Sequence[StoredRun]) -> Outcome:
+    first = stored[0].row
+    runs = tuple(map(_run_result, stored))
+    statuses = Counter(run.status for run in runs)
+    finished = [run for run in runs if run.status != "pending"]
+    scored = [] if statuses["failed"] else finished
+    threshold = finite(first["threshold"])
+    waits = [math.inf if run.steps_to_threshold is None else run.steps_to_threshold for run in finished]
+    return Outcome(
+        algorithm=first["algorithm"],
+        environment=first["environment"],
+        observation=first["observation"],
+        budget=first["budget"],
+        n_planned=len(runs),
+        n_completed=statuses["completed"],
+        n_failed=statuses["failed"],
+        n_pending=statuses["pending"],
+        final_return=mean_over_runs(run.final_return for run in scored),
+        final_win_rate=mean_over_runs((run.final_win_rate for run in scored), SHARE),
+        area_under_curve=mean_over_runs(run.area_under_curve for run in scored),
+        training_return=mean_over_runs(run.training_return for run in scored),
+        training_win_rate=mean_over_runs((run.training_win_rate for run in scored), SHARE),
+        train_seconds=mean_over_runs((run.train_seconds for run in scored), POSITIVE),
+        steps_per_second=mean_over_runs((_per(run.steps, run.train_seconds) for run in scored), POSITIVE),
+        threshold=threshold,
+        n_reached=None if threshold is None else sum(map(math.isfinite, waits)),
+        median_steps_to_threshold=finite(median(waits)) if waits else None,
+        reference_low=finite(first["reference_low"]),
+        reference_high=finite(first["reference_high"]),
+        tuning=first["tuning"],
+        settings=_settings(first),
+        runs=runs,
+        curves=tuple(curves([run for run in stored if run.row["status"] != "pending"])) if finished else (),
+    )
+
+
+def _run_result(run: StoredRun) -> RunResult:
+    row, marks, spans = run.row, run.evaluations, run.training
+    completed = row["status"] == "completed"
+    episodes = spans["episodes"].sum()
+    return RunResult(
+        **{name: row[name] for name in _COPIED},
+        final_return=finite(row["final_return"]) if completed else None,
+        final_win_rate=finite(row["final_win_rate"]) if completed else None,
+        area_under_curve=_area_under_curve(run) if completed else None,
+        training_return=_per(spans["returns"].sum(), episodes),
+        training_win_rate=_per(spans["wins"].sum(), episodes),
+        steps_to_threshold=row["steps_to_threshold"] if completed else None,
+        train_seconds=finite(row["train_seconds"]),
+        eval_seconds=finite(row["eval_seconds"]),
+        capped=int(marks["capped"].sum()),
+        final_capped=int(marks["capped"][-1:].sum()),
+        has_nan=not (np.isfinite(marks["mean_return"]).all() and np.isfinite(spans["returns"]).all()),
+        group_seeds=tuple(row["group_seeds"]),
+    )
+
+
+def _area_under_curve(run: StoredRun) -> float | None:
+    steps = run.evaluations["step"]
+    return _per(np.trapezoid(run.evaluations["mean_return"], steps), np.ptp(steps)) if len(steps) else None
+
+
+def _per(total: Any, count: Any) -> float | None:
+    return finite(total / count) if total is not None and count else None
+
+
+def _settings(row: dict[str, Any]) -> dict[str, Any]:
+    def parsed(column: str) -> Any:
+        return json.loads(row[column] or "{}", parse_constant=str)  # plain JSON has no NaN or Infinity
+
+    return {
+        "plugin": row["plugin"],
+        "params": parsed("params"),
+        "environment_plugin": row["environment_plugin"],
+        "environment_params": parsed("environment_params"),
+        **(parsed("settings") or {}),
+    }

@@ -1,0 +1,61 @@
+"""From a stored suite to its `Report`."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from benchmark_core import InputError, Outcome, Report
+
+from .aggregates import aggregate
+from .answer import answer
+from .comparisons import compare
+from .contests import choose_scales, contest, contests
+from .notes import notes
+from .outcomes import outcome
+from .stored_runs import StoredRun, read_runs, read_suite
+
+
+@np.errstate(invalid="ignore", over="ignore")  # returns that are not finite are expected, and noted in the report
+def analyse(connection: DuckDBPyConnection, suite: str) -> Report:
+    baseline, suite_text = read_suite(connection, suite)
+    runs = read_runs(connection, suite)
+    if not runs:
+        raise InputError(f"the suite {suite} has no runs; make some with `stepmark run`")
+    grid = _grid(runs)
+    scales = choose_scales(grid)
+    comparisons = compare(list(contests(grid, scales)), baseline)
+    return Report(
+        suite=suite,
+        baseline=baseline,
+        algorithms=tuple(dict.fromkeys(run.row["algorithm"] for run in runs)),
+        environments=tuple(grid),
+        answer=answer(comparisons, baseline),
+        notes=tuple(notes(grid, scales, comparisons)),
+        comparisons=comparisons,
+        outcomes=tuple(found for row in grid.values() for found in row.values()),
+        scales=scales,
+        aggregates=aggregate(contest(grid, tuple(scale.environment for scale in scales), scales)),
+        provenance=_provenance(runs),
+        suite_text=suite_text,
+    )
+
+
+def _grid(runs: Sequence[StoredRun]) -> dict[str, dict[str, Outcome]]:
+    groups: dict[str, dict[str, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        groups[run.row["environment"]][run.row["algorithm"]].append(run)
+    return {environment: {name: outcome(group) for name, group in row.items()} for environment, row in groups.items()}
+
+
+def _provenance(runs: Sequence[StoredRun]) -> dict[str, tuple[str, ...]]:
+    seen: dict[str, dict[str, None]] = defaultdict(dict)
+    for text, device in dict.fromkeys((run.row["provenance"], run.row["device"]) for run in runs):
+        facts = json.loads(text or "{}") or {}
+        packages = facts.pop("packages", None) or {}
+        for name, value in {**facts, "device": device, **packages}.items():
+            if value is not None and name != "suite_text":
+                seen[name][str(value)] = None
+    return {name: tuple(values) for name, values in seen.items()}

@@ -1,0 +1,60 @@
+"""A suite's runs, as read from the public views."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from ..statistics.intervals import Array
+
+TRAINING_SPANS = 50
+
+Columns = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A row of sql/runs.sql, with its rows of the other two queries. NULL has become NaN in those."""
+
+    row: dict[str, Any]
+    evaluations: Columns
+    training: Columns
+
+
+def read_runs(connection: DuckDBPyConnection, suite: str) -> list[StoredRun]:
+    cursor = connection.execute(_query("runs"), {"suite": suite})
+    names = [column[0] for column in cursor.description]
+    rows = [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+    ids = [row["run_id"] for row in rows]
+    evaluations = _by_run(connection.execute(_query("evaluations"), {"suite": suite}), ids)
+    # Several threads add in a different order each time, and the same file must give the same report.
+    [(threads,)] = connection.execute("SELECT current_setting('threads')").fetchall()
+    connection.execute("SET threads = 1")
+    try:
+        training = _by_run(connection.execute(_query("training"), {"suite": suite, "spans": TRAINING_SPANS}), ids)
+    finally:
+        connection.execute("SET threads = ?", [threads])
+    return [StoredRun(*parts) for parts in zip(rows, evaluations, training, strict=True)]
+
+
+def read_suite(connection: DuckDBPyConnection, suite: str) -> tuple[str | None, str]:
+    """The baseline and the text of the suite."""
+    [(baseline, text)] = connection.execute(
+        "SELECT baseline, suite_text FROM suites WHERE suite = ?", [suite]
+    ).fetchall()
+    return baseline, text or ""
+
+
+def _query(name: str) -> str:
+    return (files(__package__) / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+
+
+def _by_run(cursor: DuckDBPyConnection, ids: list[str]) -> list[Columns]:
+    """Split a result that is ordered by `run_id`."""
+    fetched = cursor.fetchnumpy()
+    found, starts, counts = np.unique(np.asarray(fetched.pop("run_id"), str), return_index=True, return_counts=True)
+    places = {run: slice(start, start + count) for run, start, count in zip(found, starts, counts, strict=True)}
+    columns: Columns = {name: np.ma.filled(np.ma.asarray(values, float), np.nan) for name, values in fetched.items()}
+    return [{name: values[places.get(run, slice(0))] for name, values in columns.items()} for run in ids]
