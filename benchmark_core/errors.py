@@ -22,7 +22,7 @@ def suggest(word: object, known: Iterable[str]) -> str:
     return f"choose from {', '.join(sorted(names.values()))}" if names else "there are none"
 
 
-def describe(error: BaseException) -> str:
+def traceback_of(error: BaseException) -> str:
     """A traceback that starts in the plugin's own code."""
     trace = traceback.TracebackException.from_exception(error)
     harness = str(Path(__file__).parent)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..errors import describe
+from ..errors import traceback_of
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Mistake(Exception):
 
 
 def explain(error: BaseException) -> str:
-    return str(error) if isinstance(error, Mistake) else f"it raised this, as it would in a run:\n{describe(error)}"
+    return str(error) if isinstance(error, Mistake) else f"it raised this, as it would in a run:\n{traceback_of(error)}"
 
 
 def attempt(check: Callable[[], Finding]) -> Finding:

@@ -16,28 +16,28 @@ from typing import Any, NamedTuple
 from ..training.job import Job
 from ..training.trainer import Trainer
 
-PULSE, NEWS = "pulse", "news"
+HEARTBEAT, NEWS = "heartbeat", "news"
 _FORMAT = struct.Struct("qqd")
 
 
-class Pulse(NamedTuple):
+class Heartbeat(NamedTuple):
     steps: int
     evaluation_steps: int
     latest_return: float
 
 
-@dataclass
-class Flight:
+@dataclass(eq=False)
+class RunningJob:
     """A job under way, in its staging folder."""
 
     job: Job
     folder: Path
     _news_read: int = 0
 
-    def pulse(self) -> Pulse | None:
+    def heartbeat(self) -> Heartbeat | None:
         """None until the job has loaded its libraries."""
         with suppress(OSError, struct.error):
-            return Pulse(*_FORMAT.unpack((self.folder / PULSE).read_bytes()))
+            return Heartbeat(*_FORMAT.unpack((self.folder / HEARTBEAT).read_bytes()))
         return None
 
     def news(self) -> list[list[Any]]:
@@ -49,24 +49,24 @@ class Flight:
             return [json.loads(line) for line in lines]
         return []
 
-    def report(self, pulse: Pulse | None, news: list[list[Any]]) -> None:
+    def report(self, heartbeat: Heartbeat | None, news: list[list[Any]]) -> None:
         with suppress(OSError):  # a full disk is for the record to report
-            if pulse:
-                (self.folder / PULSE).touch()
-                with (self.folder / PULSE).open("r+b") as stream:  # in place: a reader never finds it empty
-                    stream.write(_FORMAT.pack(*pulse))
+            if heartbeat:
+                (self.folder / HEARTBEAT).touch()
+                with (self.folder / HEARTBEAT).open("r+b") as stream:  # in place: a reader never finds it empty
+                    stream.write(_FORMAT.pack(*heartbeat))
             if news:
                 with (self.folder / NEWS).open("a", encoding="utf-8") as text:
                     text.writelines(f"{json.dumps(item)}\n" for item in news)
 
     def tidy(self) -> None:
-        for name in (PULSE, NEWS):
+        for name in (HEARTBEAT, NEWS):
             (self.folder / name).unlink(missing_ok=True)
 
 
 @contextmanager
 def beating(trainer: Trainer, folder: Path) -> Iterator[None]:
-    flight, tallies = Flight(trainer.job, folder), trainer.meter.tallies
+    running, tallies = RunningJob(trainer.job, folder), trainer.meter.tallies
     told = [(0, 0, 0)] * len(tallies)
 
     def news() -> Iterator[list[Any]]:
@@ -81,8 +81,8 @@ def beating(trainer: Trainer, folder: Path) -> Iterator[None]:
     def beat() -> None:
         latest = [tally.evaluations[-1][2].returns.mean() for tally in tallies if tally.evaluations]
         evaluation_steps = trainer.evaluator.steps if hasattr(trainer, "evaluator") else 0
-        pulse = Pulse(trainer.meter.steps, evaluation_steps, sum(latest) / len(latest) if latest else math.nan)
-        flight.report(pulse, list(news()) if trainer.job.watched else [])
+        heartbeat = Heartbeat(trainer.meter.steps, evaluation_steps, sum(latest) / len(latest) if latest else math.nan)
+        running.report(heartbeat, list(news()) if trainer.job.watched else [])
 
     def keep_beating() -> None:
         while not finished.wait(0.25):

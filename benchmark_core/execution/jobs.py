@@ -12,7 +12,7 @@ from ..planning.plan import Plan
 from ..plugin.algorithm import Needs
 from ..training.job import Job
 from .provenance import of_suite
-from .status import Item
+from .status import PairRuns
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def select(plan: Plan, only: str | Sequence[str] = (), shard: str | None = None)
 
 
 def make_jobs(
-    plan: Plan, items: Sequence[Item], selection: Selection, hardware: Hardware, watched: bool = False
+    plan: Plan, items: Sequence[PairRuns], selection: Selection, hardware: Hardware, watched: bool = False
 ) -> list[Job]:
     """The jobs for the runs that are due. Every pair's first seeds come first, for an early comparison.
 

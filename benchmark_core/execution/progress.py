@@ -13,7 +13,7 @@ from rich.table import Column
 
 from ..records.record import Record
 from ..training.job import Job
-from .heartbeat import Flight
+from .heartbeat import RunningJob
 
 _DRAW_EVERY, _LINE_EVERY = 0.2, 30.0
 
@@ -62,35 +62,35 @@ class Display(AbstractContextManager):
         self._runs -= runs
         self._forecast.runs[job.labels] -= runs
 
-    def update(self, flights: Sequence[Flight]) -> None:
-        for flight in flights:
-            if flight.folder not in self._rows:
-                self._rows[flight.folder] = self._bars.add_task(_title(flight.job), total=1, status="starting")
-                self._forecast.observe(flight, 0)
+    def update(self, jobs: Sequence[RunningJob]) -> None:
+        for running in jobs:
+            if running.folder not in self._rows:
+                self._rows[running.folder] = self._bars.add_task(_title(running.job), total=1, status="starting")
+                self._forecast.observe(running, 0)
         if time.monotonic() - self._last_draw < _DRAW_EVERY:
             return
-        self._last_draw, running = time.monotonic(), []
-        for flight in flights:
-            if (pulse := flight.pulse()) and not math.isnan(pulse.latest_return):
-                done, status = pulse.steps / flight.job.settings.budget, f"return {pulse.latest_return:.4g}"
-                self._forecast.observe(flight, done)
-                self._bars.update(self._rows[flight.folder], completed=done, status=status)
-                running.append(f"{_title(flight.job)} {done:.0%}, {status}")
+        self._last_draw, lines = time.monotonic(), []
+        for running in jobs:
+            if (heartbeat := running.heartbeat()) and not math.isnan(heartbeat.latest_return):
+                done, status = heartbeat.steps / running.job.settings.budget, f"return {heartbeat.latest_return:.4g}"
+                self._forecast.observe(running, done)
+                self._bars.update(self._rows[running.folder], completed=done, status=status)
+                lines.append(f"{_title(running.job)} {done:.0%}, {status}")
         done, left = self._forecast.overall()
         status = f"{self._finished}/{self._runs}" + (f", about {timedelta(seconds=round(left))} left" if left else "")
         self._bars.update(self._overall, completed=done, status=status)
         if self._live:
             self._bars.refresh()
-        elif running and time.monotonic() - self._last_line > _LINE_EVERY:
-            self.note(f"[{status}] {'; '.join(running)}")
+        elif lines and time.monotonic() - self._last_line > _LINE_EVERY:
+            self.note(f"[{status}] {'; '.join(lines)}")
 
-    def finish(self, flight: Flight, records: Sequence[Record]) -> None:
-        self._forecast.observe(flight, 1)
-        if flight.folder in self._rows:
-            self._bars.remove_task(self._rows.pop(flight.folder))
+    def finish(self, running: RunningJob, records: Sequence[Record]) -> None:
+        self._forecast.observe(running, 1)
+        if running.folder in self._rows:
+            self._bars.remove_task(self._rows.pop(running.folder))
         for record in sorted(records, key=lambda record: record.seed):
             self._finished += 1
-            title = f"[{self._finished}/{self._runs}] {' on '.join(flight.job.labels)}, seed {record.seed}"
+            title = f"[{self._finished}/{self._runs}] {' on '.join(running.job.labels)}, seed {record.seed}"
             if record.error:
                 self.note(f"{title}: failed: {record.error.splitlines()[-1]}", "red")
             elif not self._live:
@@ -108,11 +108,11 @@ class Forecast:
         self._done: dict[tuple[str, str], float] = {}
         self._spent: dict[tuple[str, str], float] = {}
 
-    def observe(self, flight: Flight, done: float) -> None:
-        now, pair = time.monotonic(), flight.job.labels
-        then, before = self._seen.get(flight.folder, (now, 0))
-        self._seen[flight.folder] = now, done
-        self._done[pair] = self._done.get(pair, 0) + (done - before) * len(flight.job.runs)
+    def observe(self, running: RunningJob, done: float) -> None:
+        now, pair = time.monotonic(), running.job.labels
+        then, before = self._seen.get(running.folder, (now, 0))
+        self._seen[running.folder] = now, done
+        self._done[pair] = self._done.get(pair, 0) + (done - before) * len(running.job.runs)
         self._spent[pair] = self._spent.get(pair, 0) + now - then
 
     def overall(self) -> tuple[float, float | None]:

@@ -15,14 +15,14 @@ from ..store.folder import ResultsFolder
 from ..store.loading import update_database
 from ..store.records import Records, save_plan
 from .jobs import Selection, make_jobs
-from .locks import Desk
+from .locks import Locks
 from .pools.base import Pool
 from .pools.local import InProcess, LocalPool
 from .progress import Display
-from .scheduler import Dispatcher
-from .status import Item, as_stored, review
+from .scheduler import Scheduler
+from .status import PairRuns, as_stored, review
 from .trust import remember
-from .watchers import Audience
+from .watchers import Watchers
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def open_pool(jobs: int | None, cluster: str | None, debug: bool, display: Displ
     return ClusterPool(cluster, display)
 
 
-def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool, display: Display) -> list[Item]:
+def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool, display: Display) -> list[PairRuns]:
     """Read the results, without changing them, and say why anything that looks finished will be trained again."""
     left_out = tuple(f"{' on '.join(pair.labels)}: " for pair in plan.pairs if pair.labels not in selection.pairs)
     for warning in plan.warnings:
@@ -88,23 +88,23 @@ class Runner:
 
     def run(self, plan: Plan, selection: Selection, keep_stale: bool = False) -> Completion:
         results, display = self.records.results, self._display
-        audience = Audience(plan.registry, self._watch, plan.suite, results.root, display)
-        with closing(audience), Desk(results) as desk:
+        watchers = Watchers(plan.registry, self._watch, plan.suite, results.root, display)
+        with closing(watchers), Locks(results) as locks:
             items = survey(plan, selection, self.records, keep_stale, display)
-            jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(audience.watchers))
+            jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(watchers.active))
             due = [run_id for job in jobs for run_id in job.run_ids]
-            save_plan(results, as_stored(plan, items), desk.folder)
+            save_plan(results, as_stored(plan, items), locks.folder)
             for item in items:
                 remember(plan, item.pair, item.runs[-1].record)
             done = sum(not run.due for item in items for run in item.runs)
             where = f" {self._pool.description}" if jobs else ""
             display.note(f"{plan.suite}: {_runs(plan.n_runs)}, {done:,} already done, {len(due):,} to train{where}")
-            dispatcher = Dispatcher(self._pool, desk, self.records, display, audience)
+            scheduler = Scheduler(self._pool, locks, self.records, display, watchers)
             try:
                 self._pool.prepare(plan)
-                dispatcher.train(jobs)
+                scheduler.train(jobs)
             except BaseException:
-                self._pool.close()  # before the desk is cleared under its jobs
+                self._pool.close()  # before the locks is cleared under its jobs
                 raise
             finally:
                 self._load()
@@ -118,7 +118,7 @@ class Runner:
             completed=states["completed"],
             failed=states["failed"],
             pending=states["pending"],
-            trained=len(dispatcher.trained),
+            trained=len(scheduler.trained),
             errors={run_id: error for run_id in due if (error := self.records.latest[run_id].record.error)},
             plugin_files=plan.plugin_files,
         )

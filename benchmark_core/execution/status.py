@@ -28,14 +28,14 @@ class PlannedRun:
 
 
 @dataclass(frozen=True)
-class Item:
+class PairRuns:
     """A pair, with its runs."""
 
     pair: Pair
     runs: tuple[PlannedRun, ...]
 
 
-def review(plan: Plan, records: Records, keep_stale: bool) -> list[Item]:
+def review(plan: Plan, records: Records, keep_stale: bool) -> list[PairRuns]:
     codebase = Codebase(plan.registry)
     earlier = {stored.record.identity: stored.record for stored in records.latest.values() if not stored.record.error}
     items = []
@@ -54,7 +54,7 @@ def review(plan: Plan, records: Records, keep_stale: bool) -> list[Item]:
                 runs.append(PlannedRun(old, "kept", changes) if keep_stale else PlannedRun(pending, "stale", changes))
             else:
                 runs.append(PlannedRun(pending, "failed" if run_id in records.latest else "new"))
-        items.append(Item(pair, tuple(runs)))
+        items.append(PairRuns(pair, tuple(runs)))
     return items
 
 
@@ -66,7 +66,7 @@ def _changes(old: dict[str, str], new: dict[str, str]) -> tuple[str, ...]:
     )
 
 
-def as_stored(plan: Plan, items: Sequence[Item]) -> dict[str, Any]:
+def as_stored(plan: Plan, items: Sequence[PairRuns]) -> dict[str, Any]:
     """The plan as the results folder keeps it. Its keys are the columns that they fill."""
     pairs = []
     for item in items:

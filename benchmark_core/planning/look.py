@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..discovery.registry import Registry
-from ..errors import describe
+from ..errors import traceback_of
 from ..identity.fingerprint import check_dependencies
 from ..plugin.environment import Environment, Reference
 from ..plugin.spaces import kind_of
@@ -42,7 +42,7 @@ Examiner = Callable[[Request], Findings]
 
 
 @dataclass(frozen=True)
-class Arena:
+class Game:
     label: str
     entry: EnvironmentEntry
     plugin: type[Environment]
@@ -68,7 +68,7 @@ def examine(request: Request, registry: Registry | None = None) -> Findings:
         except Refused as refusal:  # a wrapper may suit some observations only
             findings.refusal = findings.refusal or (refusal.key, str(refusal))
         except (Exception, SystemExit) as error:
-            findings.observations[observation or UNKNOWN] = describe(error)
+            findings.observations[observation or UNKNOWN] = traceback_of(error)
     return findings
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import InputError, describe, suggest
+from ..errors import InputError, suggest, traceback_of
 from ..hardware import Hardware, gigabytes
 from ..plugin.algorithm import BaseAlgorithm, Needs, Task, VectorAlgorithm
 from ..records.settings import Evaluation, Normalized, Settings
@@ -14,7 +14,7 @@ from ..suite.load import LoadedSuite
 from ..suite.stored_params import stored_params
 from ..suite.yaml import KeyPath
 from ..training.normalizer import Normalizer
-from .look import Arena
+from .look import Game
 from .plan import Pair
 from .probe import DEFAULT_CAP, Probe
 
@@ -62,20 +62,20 @@ class Pairer:
         self._complain = suite.document.complain
         self._twins: Counter[str] = Counter()
 
-    def pairs(self, variants: list[Variant], environment: str, arena: Arena | None) -> list[Pair]:
-        """Without an arena there are none, but the algorithms' own problems are still noted."""
-        pairs = [pair for variant in variants if (pair := self._pair(variant, environment, arena))]
+    def pairs(self, variants: list[Variant], environment: str, game: Game | None) -> list[Pair]:
+        """Without a game there are none, but the algorithms' own problems are still noted."""
+        pairs = [pair for variant in variants if (pair := self._pair(variant, environment, game))]
         if pairs:
             self._check_marks(environment, [pair.settings for pair in pairs])
         return pairs
 
-    def _pair(self, variant: Variant, environment: str, arena: Arena | None) -> Pair | None:
+    def _pair(self, variant: Variant, environment: str, game: Game | None) -> Pair | None:
         checked, budget = self._params(variant, environment), self._budget(variant, environment)
-        if not arena or not checked or {variant.path, ("environments", environment)} & self._suite.faulty:
+        if not game or not checked or {variant.path, ("environments", environment)} & self._suite.faulty:
             return None
         params, stored = checked
         try:
-            fit = self._fit(variant, arena, params, budget or 1)
+            fit = self._fit(variant, game, params, budget or 1)
         except InputError as error:
             self._complain(variant.path, str(error))
             return None
@@ -86,8 +86,8 @@ class Pairer:
         settings = Settings(
             algorithm=variant.plugin.name,
             params=stored,
-            environment=arena.plugin.name,
-            environment_params=arena.params,
+            environment=game.plugin.name,
+            environment_params=game.params,
             observation=fit.observation,
             budget=budget,
             evaluation=Evaluation(
@@ -98,21 +98,21 @@ class Pairer:
             ),
             copies=fit.needs.copies if issubclass(variant.plugin, VectorAlgorithm) else 1,
             masked=bool(fit.probe and fit.probe.masked),
-            wrappers=tuple(arena.entry.wrappers),
-            train_wrappers=tuple(arena.entry.train_wrappers),
+            wrappers=tuple(game.entry.wrappers),
+            train_wrappers=tuple(game.entry.train_wrappers),
             normalize=variant.normalize(environment),
-            win_above=arena.entry.win.return_above if arena.entry.win else None,
+            win_above=game.entry.win.return_above if game.entry.win else None,
         )
         self._twins[key := settings.model_dump_json()] += 1
         return Pair(
             algorithm=variant.label,
             environment=environment,
             entry=str(variant.path[-1]),
-            settings=settings.from_folder(arena.folder),
+            settings=settings.from_folder(game.folder),
             twin=self._twins[key] - 1,
             needs=fit.needs,
-            threshold=arena.entry.threshold,
-            reference=arena.findings.reference,
+            threshold=game.entry.threshold,
+            reference=game.findings.reference,
             task=fit.task,
             tuning=variant.tuning(environment),
             dependencies=fit.probe.dependencies if fit.probe else (),
@@ -147,10 +147,10 @@ class Pairer:
             self._complain(("steps",), f"there is no budget for {variant.label} on {environment}; {cure}")
         return steps or None
 
-    def _fit(self, variant: Variant, arena: Arena, params: Any, budget: int) -> _Fit:
+    def _fit(self, variant: Variant, game: Game, params: Any, budget: int) -> _Fit:
         """With the observation that the entry names, or else the first that the algorithm supports."""
-        offered, plugin = arena.findings.observations, variant.plugin
-        named = variant.on(arena.label).observation or variant.entry.observation
+        offered, plugin = game.findings.observations, variant.plugin
+        named = variant.on(game.label).observation or variant.entry.observation
         names = [named] if named in offered else list(offered)
         reasons: dict[str, list[str]] = {}
         for name in names:
@@ -158,22 +158,22 @@ class Pairer:
                 return _Fit(name, fault=probe)
             if named and named != name:
                 cure = "name the observation under per_environment if it is meant for another environment"
-                raise InputError(f"{arena.label} has no observation {named!r}; {suggest(named, offered)} ({cure})")
-            space = Normalizer(probe.observation_space, variant.normalize(arena.label)).space
+                raise InputError(f"{game.label} has no observation {named!r}; {suggest(named, offered)} ({cure})")
+            space = Normalizer(probe.observation_space, variant.normalize(game.label)).space
             task = Task(space, probe.action_space, budget, probe.masked)
             try:
                 if not (reason := plugin.unsupported(params, task)):
                     notes = list(plugin.warnings(params, task))
                     if task.masked and not plugin.uses_masks:
                         notes.append("it ignores the environment's action masks; ppo and sb3-maskable-ppo honour them")
-                    self._warnings += [f"{variant.label} on {arena.label}: {note}" for note in notes]
+                    self._warnings += [f"{variant.label} on {game.label}: {note}" for note in notes]
                     return _Fit(name, probe, task, plugin.needs(params, task))
             except Exception as error:
-                return _Fit(name, fault=describe(error))
+                return _Fit(name, fault=traceback_of(error))
             reasons.setdefault(reason, []).append(name)
         why = " ".join(f"With {' or '.join(names)}, {reason}." for reason, names in reasons.items())
         cure = "name another observation, or list" if named and len(offered) > 1 else "list"
-        raise InputError(f"cannot run on {arena.label}. {why} Or {cure} where it should run under environments:")
+        raise InputError(f"cannot run on {game.label}. {why} Or {cure} where it should run under environments:")
 
     def _check_fit(self, variant: Variant, environment: str, fit: _Fit, budget: int) -> None:
         title, needs = f"{variant.label} on {environment}", fit.needs

@@ -17,7 +17,7 @@ from ..suite.load import LoadedSuite
 from ..suite.overrides import derive_name
 from ..suite.stored_params import stored_params
 from ..suite.yaml import KeyPath
-from .look import Arena, Examiner, Request, examine
+from .look import Examiner, Game, Request, examine
 from .pairs import Pairer, Variant
 from .plan import Pair, Plan
 
@@ -49,7 +49,7 @@ class _Planner:
         pairer = Pairer(self.suite, hardware, warnings)
         for label in self.keys.environments:
             entrants = [variant for variant in variants if label in (variant.entry.environments or [label])]
-            pairs += pairer.pairs(entrants, label, self._arena(label))
+            pairs += pairer.pairs(entrants, label, self._game(label))
             if not entrants:
                 warnings.append(f"no algorithm runs on {label}")
         self.suite.document.raise_problems()
@@ -116,7 +116,7 @@ class _Planner:
                 self.complain((*path, "use") if use else path, f"{error}{hint}")
             return None
 
-    def _arena(self, label: str) -> Arena | None:
+    def _game(self, label: str) -> Game | None:
         """None if its entry is at fault."""
         entry, path = self.suite.environments.get(label), ("environments", label)
         if not entry or not (plugin := self._plugin(self.registry.environments, path, entry.use)):
@@ -128,7 +128,7 @@ class _Planner:
         if findings.refusal and not findings.observations:
             self.complain((*path, *findings.refusal[0]), findings.refusal[1])
             return None
-        return Arena(label, entry, plugin, checked[1], folder, findings)
+        return Game(label, entry, plugin, checked[1], folder, findings)
 
     def _variants(self, label: str) -> Iterator[Variant]:
         entry, path = self.suite.algorithms[label], ("algorithms", label)

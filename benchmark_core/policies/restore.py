@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import InputError, describe
+from ..errors import InputError, traceback_of
 from ..execution.pools import worker
 from ..execution.trust import recall
 from ..hardware import Hardware
@@ -71,4 +71,4 @@ def restore(
     except (InputError, NotImplementedError) as error:
         raise InputError(f"{record.run_id}: cannot be replayed: {error}") from None
     except Exception as error:
-        raise InputError(f"{record.run_id}: cannot be replayed:\n{describe(error)}") from None
+        raise InputError(f"{record.run_id}: cannot be replayed:\n{traceback_of(error)}") from None

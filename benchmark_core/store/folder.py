@@ -2,7 +2,7 @@
 
     plans/PLAN.json          each plan that was run; a suite's latest is its current one
     records/JOB/RUN_ID/      each attempt at a run; a run's latest is the one that counts
-    staging/                 jobs in flight, and locks
+    staging/                 jobs in running, and locks
     results.duckdb           loaded from the first two
 
 Plans and jobs have names that sort by time, and appear whole or not at all.

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..discovery.lookup import make_environment
 from ..discovery.registry import Registry
-from ..errors import describe
+from ..errors import traceback_of
 from ..plugin.algorithm import BaseAlgorithm, Run, VectorAlgorithm
 from ..plugin.environment import Environment
 from ..plugin.lanes import EnvLanes, Lanes
@@ -51,7 +51,7 @@ class Trainer:
             raise
         except BaseException as error:
             traceback.print_exc()
-            self.fail(describe(error))
+            self.fail(traceback_of(error))
         self.write(folder)
 
     def fail(self, error: str) -> None:

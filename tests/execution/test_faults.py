@@ -1,4 +1,4 @@
-"""Whatever happens meanwhile, a suite loses at most the runs in flight and leaves no process behind."""
+"""Whatever happens meanwhile, a suite loses at most the runs in running and leaves no process behind."""
 
 import importlib.util
 import sys
@@ -75,7 +75,7 @@ def test_two_commands_on_one_folder_train_each_run_once(lab):
     assert (first.returncode, second.returncode) == (0, 0)
     assert all(stdout.count("8/8") == 2 for stdout, _ in outputs)
     assert len(list(lab.results.glob("records/*/*/run.json"))) == 16
-    assert not any((lab.results / "staging" / "desks").iterdir())
+    assert not any((lab.results / "staging" / "commands").iterdir())
 
 
 def test_a_disk_that_fills_stops_the_command_plainly_and_loses_nothing(lab):

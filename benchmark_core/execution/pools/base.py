@@ -6,7 +6,7 @@ from ...hardware import Hardware
 from ...planning.look import Examiner
 from ...planning.plan import Plan
 from ...training.job import Job
-from ..heartbeat import Flight
+from ..heartbeat import RunningJob
 
 TICK = 0.2
 """The seconds between looks at the running jobs."""
@@ -27,10 +27,10 @@ class Pool(ABC):
         """The job as it can start now, or None if it must wait. An idle pool takes any job."""
 
     @abstractmethod
-    def start(self, flight: Flight) -> None: ...
+    def start(self, running: RunningJob) -> None: ...
 
     @abstractmethod
-    def wait(self) -> list[Flight]:
+    def wait(self) -> list[RunningJob]:
         """Wait a tick at most, and return the jobs that have ended. Each one's folder then holds its records."""
 
     def close(self) -> None:  # noqa: B027

@@ -16,7 +16,7 @@ from ...hardware import Hardware
 from ...identity.codebase import Codebase
 from ...planning.plan import Plan
 from ...training.job import Job
-from ..heartbeat import Flight, Pulse
+from ..heartbeat import Heartbeat, RunningJob
 from ..progress import Display
 from . import dask_worker, worker
 from .base import TICK, Pool
@@ -36,7 +36,7 @@ class ClusterPool(Pool):
         self._address, self._display = address, display
         self._sources: dict[str, bytes] = {}
         self._files: tuple[Path, ...] = ()
-        self._flights: dict[distributed.Future, Flight] = {}
+        self._running: dict[distributed.Future, RunningJob] = {}
         self._refused: dict[str, str] = {}
         """Why, by the worker's address."""
         self._some_done = threading.Event()
@@ -77,50 +77,50 @@ class ClusterPool(Pool):
 
     def place(self, job: Job) -> Job | None:
         """A few more than the cluster can run, so that workers never wait and an adaptive cluster grows."""
-        return job if len(self._flights) <= 2 * self._threads else None
+        return job if len(self._running) <= 2 * self._threads else None
 
-    def start(self, flight: Flight) -> None:
+    def start(self, running: RunningJob) -> None:
         allowed = [address for address in self._workers() if address not in self._refused] if self._refused else None
         future = self._client.submit(
             dask_worker.train,
             dask_worker.Parcel(
-                replace(flight.job, plugin_files=self._files), self._sources, self._topic, flight.folder.name
+                replace(running.job, plugin_files=self._files), self._sources, self._topic, running.folder.name
             ),
             key=f"stepmark-{uuid.uuid4().hex}",
             workers=allowed,
             allow_other_workers=bool(allowed),  # when those are gone; one that was refused refuses again
-            resources={"GPU": 1} if flight.job.device.startswith("cuda") else None,
+            resources={"GPU": 1} if running.job.device.startswith("cuda") else None,
         )
-        self._flights[future] = flight
+        self._running[future] = running
         future.add_done_callback(lambda _: self._some_done.set())
 
-    def wait(self) -> list[Flight]:
+    def wait(self) -> list[RunningJob]:
         if self._client.status != "running":
             raise ConnectionError(f"the cluster at {self._address} is gone")
         self._some_done.wait(TICK)
         self._some_done.clear()
         vars(self).pop("_threads", None)
-        return [flight for future in list(self._flights) if future.done() and (flight := self._land(future))]
+        return [running for future in list(self._running) if future.done() and (running := self._collect(future))]
 
     def close(self) -> None:
         self._examining.close()
         self._client.close()  # the scheduler then cancels its jobs
 
-    def _land(self, future: distributed.Future) -> Flight | None:
-        flight = self._flights.pop(future)
+    def _collect(self, future: distributed.Future) -> RunningJob | None:
+        running = self._running.pop(future)
         try:
             result = future.result()
         except KilledWorker:
-            worker.fail(flight.job, flight.folder, "Several of the cluster's workers died while they ran this job")
-            return flight
+            worker.fail(running.job, running.folder, "Several of the cluster's workers died while they ran this job")
+            return running
         except distributed.client.FutureCancelledError as error:
             raise ConnectionError(f"the cluster at {self._address} is gone ({error.reason})") from None
         if isinstance(result, dask_worker.Refusal):
             self._refuse(result.worker, result.reason)
-            self.start(flight)
+            self.start(running)
             return None
-        dask_worker.unpack(result, flight)
-        return flight
+        dask_worker.unpack(result, running)
+        return running
 
     def _refuse(self, address: str, reason: str) -> None:
         self._refused[address] = reason = reason.splitlines()[-1]
@@ -138,10 +138,10 @@ class ClusterPool(Pool):
         return sum(self._workers().values())
 
     def _hear(self, event: tuple[float, Any]) -> None:
-        _, (name, pulse, news) = event
-        for flight in list(self._flights.values()):
-            if flight.folder.name == name:
-                flight.report(pulse and Pulse(*pulse), news)
+        _, (name, heartbeat, news) = event
+        for running in list(self._running.values()):
+            if running.folder.name == name:
+                running.report(heartbeat and Heartbeat(*heartbeat), news)
 
 
 class _Cluster(Hardware):

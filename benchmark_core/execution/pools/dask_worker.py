@@ -16,7 +16,7 @@ import distributed
 
 from ...hardware import Hardware
 from ...training.job import Job
-from ..heartbeat import NEWS, PULSE, Flight
+from ..heartbeat import HEARTBEAT, NEWS, RunningJob
 from .local import LocalPool
 from .worker import OtherCode
 
@@ -53,16 +53,16 @@ def train(parcel: Parcel) -> bytes | Refusal:
         _thread.topic, _thread.bench = parcel.topic, _Bench(parcel, Path(dask_worker.local_directory))
     bench: _Bench = _thread.bench
     job = replace(parcel.job, plugin_files=tuple(bench.folder / file for file in parcel.job.plugin_files))
-    flight = Flight(job, Path(tempfile.mkdtemp(dir=bench.folder)))
-    bench.start(flight)
+    running = RunningJob(job, Path(tempfile.mkdtemp(dir=bench.folder)))
+    bench.start(running)
     while not bench.wait():
         if getattr(dask_worker.state.tasks.get(key), "state", "cancelled") == "cancelled":
             bench.close()
             del _thread.topic
             return b""
-        dask_worker.log_event(parcel.topic, [parcel.name, list(flight.pulse() or ()), flight.news()])
-    result = Refusal(dask_worker.address, bench.refusals.pop()) if bench.refusals else _pack(flight)
-    shutil.rmtree(flight.folder, ignore_errors=True)
+        dask_worker.log_event(parcel.topic, [parcel.name, list(running.heartbeat() or ()), running.news()])
+    result = Refusal(dask_worker.address, bench.refusals.pop()) if bench.refusals else _pack(running)
+    shutil.rmtree(running.folder, ignore_errors=True)
     return result
 
 
@@ -78,7 +78,7 @@ class _Bench(LocalPool):
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_bytes(content)
 
-    def refused(self, flight: Flight, error: OtherCode) -> None:
+    def refused(self, running: RunningJob, error: OtherCode) -> None:
         self.refusals.append(str(error))
 
     def close(self) -> None:
@@ -86,20 +86,20 @@ class _Bench(LocalPool):
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def _pack(flight: Flight) -> bytes:
-    last_news = flight.news()
-    flight.tidy()
-    flight.report(None, last_news)
+def _pack(running: RunningJob) -> bytes:
+    last_news = running.news()
+    running.tidy()
+    running.report(None, last_news)
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        for file in flight.folder.rglob("*"):
-            archive.write(file, file.relative_to(flight.folder))
+        for file in running.folder.rglob("*"):
+            archive.write(file, file.relative_to(running.folder))
     return content.getvalue()
 
 
-def unpack(content: bytes, flight: Flight) -> None:
+def unpack(content: bytes, running: RunningJob) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        archive.extractall(flight.folder, [name for name in archive.namelist() if name not in (NEWS, PULSE)])
+        archive.extractall(running.folder, [name for name in archive.namelist() if name not in (NEWS, HEARTBEAT)])
         if NEWS in archive.namelist():
-            with (flight.folder / NEWS).open("ab") as stream:
+            with (running.folder / NEWS).open("ab") as stream:
                 stream.write(archive.read(NEWS))

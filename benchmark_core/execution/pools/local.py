@@ -10,7 +10,7 @@ import psutil
 from ...hardware import Hardware
 from ...training.job import Job
 from ..examining import WorkerExaminer
-from ..heartbeat import Flight
+from ..heartbeat import RunningJob
 from ..processes import cause_of_death, new_executor, resident_memory
 from ..supervision import Supervisor, log_ending, trim_log
 from . import worker
@@ -22,7 +22,7 @@ WORKER_MEMORY = 500_000_000
 
 @dataclass(frozen=True)
 class _Slot:
-    flight: Flight
+    running: RunningJob
     executor: loky.ProcessPoolExecutor
     supervisor: Supervisor
 
@@ -40,7 +40,7 @@ class LocalPool(Pool):
         self._memory = min(psutil.virtual_memory().available, hardware.memory)
 
     def place(self, job: Job) -> Job | None:
-        running = [slot.flight.job for slot in self._slots.values()]
+        running = [slot.running.job for slot in self._slots.values()]
         if len(running) >= self._size:
             return None
         job = share_gpus(job, running, self.hardware)
@@ -52,28 +52,28 @@ class LocalPool(Pool):
             else None
         )
 
-    def start(self, flight: Flight) -> None:
+    def start(self, running: RunningJob) -> None:
         executor = self._idle.pop() if self._idle else new_executor()
         try:
-            future = executor.submit(worker.work, flight.job, flight.folder)
+            future = executor.submit(worker.work, running.job, running.folder)
         except loky.BrokenProcessPool:  # it died while idle
-            return self.start(flight)
-        self._slots[future] = _Slot(flight, executor, Supervisor(flight))
+            return self.start(running)
+        self._slots[future] = _Slot(running, executor, Supervisor(running))
 
-    def wait(self) -> list[Flight]:
+    def wait(self) -> list[RunningJob]:
         done, _ = wait(self._slots, timeout=TICK, return_when=FIRST_COMPLETED)
-        landed = [self._land(future) for future in done]
+        ended = [self._collect(future) for future in done]
         hungriest = self._hungriest()
         for future, slot in list(self._slots.items()):
-            trim_log(slot.flight)
+            trim_log(slot.running)
             if future is hungriest:
-                landed.append(self._abort(future, "Stopped: the machine ran out of memory, and this job held the most"))
+                ended.append(self._abort(future, "Stopped: the machine ran out of memory, and this job held the most"))
             elif slot.supervisor.has_hung():
                 cause = (
-                    f"Stopped: no step for {slot.flight.job.timeout:g} s; if that is normal, raise the suite's timeout"
+                    f"Stopped: no step for {slot.running.job.timeout:g} s; if that is normal, raise the suite's timeout"
                 )
-                landed.append(self._abort(future, cause))
-        return landed
+                ended.append(self._abort(future, cause))
+        return ended
 
     def close(self) -> None:
         for executor in self._idle + [slot.executor for slot in self._slots.values()]:
@@ -81,31 +81,33 @@ class LocalPool(Pool):
         self._idle.clear()
         self._slots.clear()
 
-    def refused(self, flight: Flight, error: worker.OtherCode) -> None:
-        worker.fail(flight.job, flight.folder, f"{error}\nThe plugin changed while the suite was running; run it again")
+    def refused(self, running: RunningJob, error: worker.OtherCode) -> None:
+        worker.fail(
+            running.job, running.folder, f"{error}\nThe plugin changed while the suite was running; run it again"
+        )
 
-    def _land(self, future: Future) -> Flight:
+    def _collect(self, future: Future) -> RunningJob:
         slot = self._slots[future]
         try:
             future.result()
         except loky.BrokenProcessPool as error:
             return self._abort(future, cause_of_death(error))
         except worker.OtherCode as error:
-            self.refused(slot.flight, error)
-        trim_log(slot.flight)
+            self.refused(slot.running, error)
+        trim_log(slot.running)
         del self._slots[future]
         if resident_memory(slot.executor) > 3 * WORKER_MEMORY:  # what a job leaked must not weigh on the next
             slot.executor.shutdown(kill_workers=True)
         else:
             self._idle.append(slot.executor)
-        return slot.flight
+        return slot.running
 
-    def _abort(self, future: Future, cause: str) -> Flight:
+    def _abort(self, future: Future, cause: str) -> RunningJob:
         slot = self._slots.pop(future)
         slot.executor.shutdown(kill_workers=True)
-        trim_log(slot.flight)
-        worker.fail(slot.flight.job, slot.flight.folder, f"{log_ending(slot.flight)}\n{cause}".strip())
-        return slot.flight
+        trim_log(slot.running)
+        worker.fail(slot.running.job, slot.running.folder, f"{log_ending(slot.running)}\n{cause}".strip())
+        return slot.running
 
     def _hungriest(self) -> Future | None:
         """The job to give up when memory has all but run out, before the system swaps or picks a victim itself."""
@@ -113,7 +115,7 @@ class LocalPool(Pool):
             return None
         held = {future: resident_memory(slot.executor) for future, slot in self._slots.items()}
         future = max(held, key=held.__getitem__)
-        return future if held[future] > 2 * _memory_of([self._slots[future].flight.job]) else None
+        return future if held[future] > 2 * _memory_of([self._slots[future].running.job]) else None
 
 
 class InProcess(Pool):
@@ -123,21 +125,21 @@ class InProcess(Pool):
 
     def __init__(self, hardware: Hardware) -> None:
         self.hardware = hardware
-        self._next: list[Flight] = []
+        self._next: list[RunningJob] = []
 
     def place(self, job: Job) -> Job | None:
         return None if self._next else job
 
-    def start(self, flight: Flight) -> None:
-        self._next.append(flight)
+    def start(self, running: RunningJob) -> None:
+        self._next.append(running)
 
-    def wait(self) -> list[Flight]:
-        flight = self._next.pop()
+    def wait(self) -> list[RunningJob]:
+        running = self._next.pop()
         try:
-            worker.train(flight.job, flight.folder)
+            worker.train(running.job, running.folder)
         except worker.OtherCode as error:
-            worker.fail(flight.job, flight.folder, str(error))
-        return [flight]
+            worker.fail(running.job, running.folder, str(error))
+        return [running]
 
 
 def share_gpus(job: Job, running: Sequence[Job], hardware: Hardware) -> Job:

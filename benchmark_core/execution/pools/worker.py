@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ...discovery.registry import Registry
-from ...errors import describe
+from ...errors import traceback_of
 from ...identity.codebase import Codebase, is_part_of
 from ...identity.fingerprint import Code
 from ...records.record import LOG
@@ -37,7 +37,7 @@ def train(job: Job, folder: Path) -> None:
     try:
         registry, code = prepare(job)
     except Exception as error:
-        raise OtherCode(describe(error)) from None
+        raise OtherCode(traceback_of(error)) from None
     if not is_part_of(code.parts, job.runs[0].code):
         raise OtherCode("its plugins' code is not what the suite was planned with")
     trainer = Trainer(replace(job, runs=tuple(map(complete, job.runs))), list(code.modules))
