@@ -4,10 +4,9 @@ A suite is a path, a built-in's name, or a dict with a suite's keys. Plugin clas
 or a script, may stand in such a dict in place of their names, or be given as `plugins`.
 """
 
-import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,8 +42,7 @@ def validate(
     plugins: Sequence[type] = (),
 ) -> Plan:
     """The plan of a suite. Raises `InputError` with every problem in it."""
-    with redirect_stdout(sys.stderr):  # what plugins print is no result
-        return make_plan(load_suite(suite, overrides, plugins), Hardware(), device)
+    return make_plan(load_suite(suite, overrides, plugins), Hardware(), device)
 
 
 def run(
@@ -70,9 +68,8 @@ def run(
 
     loaded = load_suite(suite, overrides, plugins)
     with Display(quiet, bars=not debug) as display, closing(open_pool(jobs, cluster, debug, display)) as pool:
-        with redirect_stdout(sys.stderr):
-            plan = make_plan(loaded, pool.hardware, device, pool.examiner)
-        return Runner(results, pool, display, watch).run(plan, select(plan, only, shard), keep_stale)
+        plan = make_plan(loaded, pool.hardware, device)
+        return Runner(results, pool, display, watch, plugins).run(plan, select(plan, only, shard), keep_stale)
 
 
 def dry_run(

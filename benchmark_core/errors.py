@@ -14,18 +14,22 @@ class InputError(Exception):
         self.problems = problems
 
 
+def nearest(word: object, known: Iterable[str]) -> str | None:
+    names = {name.lower(): name for name in known}
+    return next((names[close] for close in difflib.get_close_matches(str(word).lower(), names, n=1)), None)
+
+
 def suggest(word: object, known: Iterable[str]) -> str:
     """The cure for an unknown name: the nearest known one, or else all of them."""
-    names = {name.lower(): name for name in known}
-    if close := difflib.get_close_matches(str(word).lower(), names, n=1):
-        return f"did you mean {names[close[0]]}?"
-    return f"choose from {', '.join(sorted(names.values()))}" if names else "there are none"
+    names = sorted(set(known))
+    if meant := nearest(word, names):
+        return f"did you mean {meant}?"
+    return f"choose from {', '.join(names)}" if names else "there are none"
 
 
 def traceback_of(error: BaseException) -> str:
     """A traceback that starts in the plugin's own code."""
     trace = traceback.TracebackException.from_exception(error)
-    harness = str(Path(__file__).parent)
-    frames = [frame for frame in trace.stack if not frame.filename.startswith(harness)]
+    frames = [frame for frame in trace.stack if not frame.filename.startswith(str(Path(__file__).parent))]
     trace.stack = traceback.StackSummary.from_list(frames or trace.stack)
     return "".join(trace.format()).rstrip()

@@ -15,9 +15,14 @@ class Hardware:
     @cached_property
     def cores(self) -> int:
         """The physical cores that this process may use."""
-        import loky
+        import psutil
 
-        return int(loky.cpu_count(only_physical_cores=True))
+        allowed = psutil.Process().cpu_affinity() if hasattr(psutil.Process, "cpu_affinity") else []
+        limits = [psutil.cpu_count(logical=False), len(allowed)]
+        with suppress(OSError, ValueError):  # a container's share
+            quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+            limits.append(-(-quota // period))
+        return min(filter(None, limits), default=1)
 
     @cached_property
     def memory(self) -> int:

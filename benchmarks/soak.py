@@ -75,7 +75,7 @@ def strike(command: psutil.Popen, rng: random.Random) -> list[psutil.Process]:
     family: list[psutil.Process] = []
     with suppress(psutil.NoSuchProcess):
         family += command.children(recursive=True)
-        workers = [child for child in command.children() if "LokyProcess" in " ".join(child.cmdline())]
+        workers = [child for child in family if "python" in child.name()]
         if workers and rng.random() < 0.5:
             rng.choice(workers).kill()
             time.sleep(rng.uniform(0, 0.5))

@@ -4,8 +4,10 @@ import subprocess
 import sys
 import textwrap
 import time
-from contextlib import suppress
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 import pytest
@@ -15,6 +17,7 @@ from ruamel.yaml import YAML
 import benchmark_core as stepmark
 from benchmark_core.policies.play import replay
 from benchmark_core.policies.restore import find_run
+from benchmark_core.processes.worker import Worker
 from benchmark_core.store.folder import ResultsFolder
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -42,6 +45,14 @@ class Lab:
         path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
         return path
 
+    def install(self, name, source):
+        """A distribution with an entry point, as pip would leave it. Returns the environment that has it."""
+        self.write(f"site/{name}.py", source)
+        self.write(f"site/{name}-1.0.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+        self.write(f"site/{name}-1.0.dist-info/entry_points.txt", f"[stepmark]\nplugin = {name}\n")
+        paths = [str(self.folder / "site"), os.environ.get("PYTHONPATH", "")]
+        return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+
     def suite(self, suite, name="suite.yaml"):
         if isinstance(suite, str):
             return self.write(name, suite)
@@ -54,9 +65,29 @@ class Lab:
         """On real worker processes."""
         return stepmark.run(self.suite(suite), self.results, **options)
 
+    def run_here(self, suite, **options):
+        with self.in_this_process():
+            return self.run(suite, jobs=1, **options)
+
+    @staticmethod
+    @contextmanager
+    def in_this_process():
+        """Plans and trains here, which is quicker, and lets a test look inside. Imported modules stay as they are."""
+
+        def submit(worker, call, preload, console=False):
+            future = Future()
+            try:
+                future.set_result(call())
+            except Exception as error:
+                future.set_exception(error)
+            return future
+
+        with patch.object(Worker, "submit", submit), patch("benchmark_core.execution.work._send_output_to"):
+            yield
+
     def train(self, suite, **options):
-        """In this process, which saves starting a worker. Every run must complete."""
-        completion = self.run(suite, debug=True, **options)
+        """As `run_here`, and every run must complete."""
+        completion = self.run_here(suite, **options)
         assert not completion.errors, next(iter(completion.errors.values()))
         return completion
 

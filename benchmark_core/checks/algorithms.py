@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from ..discovery.plugins import import_all
 from ..errors import InputError
-from ..execution.pools.worker import load_libraries
 from ..identity.fingerprint import code_of
 from ..plugin.algorithm import BaseAlgorithm
 from .puzzles import Decision, Puzzle, PuzzleParams
@@ -22,7 +22,7 @@ _FIXED = Skip("it declares that it does not learn")
 
 def check_algorithm(plugin: type[BaseAlgorithm], params: Any, steps: int) -> Iterator[CheckResult]:
     """Every check, with each kind of action that the algorithm takes, on the first observation that it takes."""
-    load_libraries(code_of(plugin, plugin.dependencies).libraries, "cpu")
+    import_all(sorted(code_of(plugin, plugin.dependencies).libraries))
     setups = [
         Setup(plugin, params, observation, PuzzleParams(actions=actions), steps)
         for actions in ("discrete", "continuous")

@@ -2,21 +2,26 @@
 
 import inspect
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from ..discovery.registry import Registry, class_name
+from ..discovery.classes import name_of
+from ..discovery.plugins import import_all
+from ..discovery.registry import Registry
 from ..errors import InputError, suggest
 from ..plugin.algorithm import BaseAlgorithm
 from ..plugin.environment import Environment
+from ..processes.worker import Died, in_fresh_process
 from ..suite import validation
 from ..suite.yaml import Document
 from .algorithms import check_algorithm
 from .environments import check_environment
 from .result import CheckResult
 
+T = TypeVar("T")
 Plugin = type[BaseAlgorithm] | type[Environment]
 
 
@@ -27,6 +32,19 @@ def check(
 
     `params` go on top of the plugin's `check_params`, and `steps` replaces an algorithm's `check_steps`.
     """
+    if isinstance(plugin, str | Path):
+        return in_checking_process(partial(_all_results, plugin, params, steps))
+    return _all_results(plugin, params, steps)  # a class stays here, where its test or notebook can see it
+
+
+def in_checking_process(call: Callable[[], T]) -> T:
+    try:
+        return in_fresh_process(call, partial(import_all, [__name__]), console=True)
+    except Died as error:
+        raise InputError(f"{error} during the checks, as it would in a run; see what it printed above") from None
+
+
+def _all_results(plugin: str | Path | Plugin, params: Mapping[str, Any] | None, steps: int | None) -> list[CheckResult]:
     with redirect_stdout(sys.stderr):  # what plugins print is no result
         return list(results_of(plugin, params, steps))
 
@@ -60,7 +78,7 @@ def _find(target: str | Path | Plugin) -> list[Plugin]:
         return _in_file(Path(target)) if str(target).endswith(".py") else _installed(str(target))
     is_environment = inspect.isclass(target) and issubclass(target, Environment)
     try:
-        class_name(target, Environment if is_environment else BaseAlgorithm)
+        name_of(target, Environment if is_environment else BaseAlgorithm)
     except TypeError as error:
         raise InputError(str(error)) from None
     return [target]
@@ -80,8 +98,7 @@ def _in_file(file: Path) -> list[Plugin]:
         raise InputError(f"{file}: there is no such file; give a plugin's .py file, or a name from stepmark list")
     registry = Registry([file])
     offers = registry.algorithms.offers + registry.environments.offers
-    if error := registry.broken.get(str(file)):
-        raise InputError(f"{file} failed to load: {error}")
+    registry.require([file])
     if found := [offer.value for offer in offers if offer.source == str(file)]:
         return found
     raise InputError(f"{file} registers nothing to check; return your class from its register_… hook")

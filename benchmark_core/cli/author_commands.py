@@ -5,8 +5,9 @@ import textwrap
 from collections import Counter
 from contextlib import redirect_stdout
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -41,20 +42,27 @@ def check(
     ] = None,
 ) -> None:
     """Look for the usual mistakes in an algorithm or an environment."""
-    from ..checks.check import results_of
+    from ..checks.check import in_checking_process
     from ..suite.overrides import parse_overrides
+
+    counts = in_checking_process(partial(_print_checks, name, parse_overrides(overrides or []), steps))
+    print("\n" + ", ".join(f"{counts[status]} {status}" for status in _MARKS))
+    if counts["failed"]:
+        raise typer.Exit(1)
+
+
+def _print_checks(name: str, params: dict[str, Any], steps: int | None) -> Counter[str]:
+    from ..checks.check import results_of
 
     stdout, heading = sys.stdout, None
     counts: Counter[str] = Counter()
     with redirect_stdout(sys.stderr):  # what plugins print is no result
-        for result in results_of(name, parse_overrides(overrides or []), steps):
+        for result in results_of(name, params, steps):
             if heading != (heading := ": ".join(filter(None, (result.plugin, result.case)))):
                 print(heading, file=stdout)
             print(_line(_MARKS[result.status], result.check, result.message), file=stdout, flush=True)
             counts[result.status] += 1
-    print("\n" + ", ".join(f"{counts[status]} {status}" for status in _MARKS))
-    if counts["failed"]:
-        raise typer.Exit(1)
+    return counts
 
 
 def _line(mark: str, check: str, message: str) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from . import author_commands, plugin_commands, report_command, result_commands, suite_commands
+from . import author_commands, plugin_commands, result_commands, suite_commands
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -24,7 +24,7 @@ app.command()(suite_commands.schema)
 app.command("list")(plugin_commands.list_plugins)
 app.command()(plugin_commands.describe)
 app.command()(result_commands.sql)
-app.command()(report_command.report)
+app.command()(result_commands.report)
 app.command()(result_commands.play)
 app.command()(suite_commands.tune)
 app.command()(result_commands.merge)

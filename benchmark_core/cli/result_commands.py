@@ -71,3 +71,39 @@ def merge(
     if merged.conflicts:
         print("Conflicting runs were left as they were. Keep both by merging into another --results.", file=sys.stderr)
         raise typer.Exit(1)
+
+
+def report(
+    suite: Annotated[
+        str | None, typer.Argument(help="A stored suite's name or a suite file. Needed if the results hold several.")
+    ] = None,
+    results: Annotated[Path, typer.Option(help="The results folder, or a lone .duckdb file.")] = Path("results"),
+    format: Annotated[
+        str | None,
+        typer.Option(
+            help="html, markdown, latex, csv, json or table; pdf, svg or png for the figures. "
+            "By default what the suffix of --output says, or else html."
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            help="The file, or the figures' folder. By default text is printed, and the rest goes with the results."
+        ),
+    ] = None,
+    plugin: Annotated[
+        list[Path] | None, typer.Option(help="A local plugin file that adds a format or section.")
+    ] = None,
+) -> None:
+    """Compare a suite's algorithms: curves, intervals and verdicts."""
+    from ..reporting.reporter import Reporter
+
+    reporter = Reporter(results, plugin or ())
+    chosen = reporter.format(format, output)
+    computed = reporter.compute(suite)
+    rendered = chosen.render(computed)
+    if isinstance(rendered, str) and output is None and chosen.name != "html":
+        sys.stdout.write(rendered)
+    else:
+        paths = reporter.write(rendered, output or reporter.default_path(computed.suite, chosen))
+        sys.stdout.write("".join(f"{path}\n" for path in paths))

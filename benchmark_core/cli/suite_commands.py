@@ -11,8 +11,10 @@ import typer
 
 import benchmark_core as stepmark
 
+from ..processes.worker import start_ahead
 from .output import print_table
 
+PLANNER = "benchmark_core.planning.planner"
 Suite = Annotated[str, typer.Argument(metavar="SUITE", help="A YAML file, or a built-in suite's name.")]
 Device = Annotated[
     str | None, typer.Option(metavar="D", help="auto, cpu, cuda, cuda:N or mps, in place of the suite's.")
@@ -41,11 +43,14 @@ def run(
     cluster: Cluster = None,
     tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Stream returns and losses as they come.")] = False,
     watch: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Switch on a plugin's watcher.")] = None,
-    debug: Annotated[bool, typer.Option("--debug", help="Train in this process, so that breakpoint() works.")] = False,
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Train one job at a time, so that breakpoint() works.")
+    ] = False,
 ) -> None:
     """Train what a suite still lacks, and print the comparison."""
+    start_ahead(PLANNER)
+    from ..reporting.cache import comparison
     from ..suite.overrides import parse_overrides
-    from .report_command import show_comparison
 
     what: dict[str, Any] = {"device": device, "only": only or [], "shard": shard, "keep_stale": keep_stale}
     what["overrides"] = parse_overrides(overrides or [])
@@ -58,7 +63,7 @@ def run(
         return
     watch = (watch or []) + ["tensorboard"] * tensorboard
     outcome = stepmark.run(suite, results, jobs=jobs, cluster=cluster, watch=watch, debug=debug, **what)
-    show_comparison(outcome.suite, outcome.results, outcome.plugin_files)
+    print(comparison(outcome.suite, outcome.results, outcome.plugin_files), end="")
     if outcome.errors:
         run_id, error = next(iter(outcome.errors.items()))
         print(
@@ -102,6 +107,7 @@ def tune(
 
 def validate(suite: Suite, device: Device = None, overrides: Overrides = None) -> None:
     """Check a suite, without training."""
+    start_ahead(PLANNER)
     from ..suite.overrides import parse_overrides
 
     plan = stepmark.validate(suite, overrides=parse_overrides(overrides or []), device=device)

@@ -7,12 +7,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 
-def imports_of(file: Path) -> set[str]:
-    """The top-level modules that a file imports, anywhere in it."""
+def imports_of(file: Path, at_once: bool = False) -> set[str]:
+    """The packages that a file imports anywhere in it, or else `at_once`, as it is imported itself."""
     try:
-        return {source.partition(".")[0] for source, _ in imports_in(ast.parse(file.read_bytes()))} - {""}
-    except SyntaxError:  # importing it will say so
+        body = ast.parse(file.read_bytes()).body
+    except (SyntaxError, OSError):  # importing it will say so
         return set()
+    statements = [each for each in body if not at_once or isinstance(each, ast.Import | ast.ImportFrom)]
+    return {source.partition(".")[0] for each in statements for source, _ in imports_in(each)} - {""}
 
 
 def imports_in(tree: ast.AST) -> Iterator[tuple[str, str | None]]:

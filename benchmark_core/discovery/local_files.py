@@ -1,52 +1,29 @@
-"""Importing local plugin files, and the helper modules beside them, as they are on disk now.
-
-Python would keep the first `model.py` that it imported, whatever its folder and whatever was edited since. A run would
-then be recorded under code that it did not use.
-"""
+"""Importing a local plugin file, so that it can import the helper modules beside it."""
 
 import hashlib
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib import invalidate_caches
 from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
 
 from .imports import imports_of, locate
 
-_added_paths: list[str] = []
-_helpers: set[str] = set()
-"""What earlier importers have left in this process."""
 
-
-class Importer:
-    """Imports the plugin files of one suite or one job. The helpers of earlier ones are forgotten."""
-
-    def __init__(self) -> None:
-        sys.path[:] = [entry for entry in sys.path if entry not in _added_paths]
-        _added_paths.clear()
-        _forget(_helpers)
-        _helpers.clear()
-        invalidate_caches()
-
-    def load(self, file: Path) -> ModuleType:
-        file = file.resolve()
-        if str(file.parent) not in sys.path:
-            sys.path.append(str(file.parent))  # last, so that a plugin named minigrid.py can import minigrid
-            _added_paths.append(str(file.parent))
-        names = set(_helpers_of(file, file.parent, {file}))
-        _forget(names - _helpers)
-        _helpers.update(names)
-        for name in names:
-            places = locate(name)
-            if places and not any(place.parent.resolve() == file.parent for place in places):
-                raise ImportError(f"its module {name} is hidden by {places[0]}; give one of them another name")
-        module = ModuleType(f"stepmark_local_{hashlib.sha256(bytes(file)).hexdigest()[:8]}")
-        module.__file__ = str(file)
-        sys.modules[module.__name__] = module
-        exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
-        return module
+def import_file(file: Path) -> ModuleType:
+    file = file.resolve()
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))  # last, so that a plugin named minigrid.py can import minigrid
+    for name in set(_helpers_of(file, file.parent, {file})):
+        places = locate(name)
+        if places and not any(place.parent.resolve() == file.parent for place in places):
+            raise ImportError(f"its module {name} is hidden by {places[0]}; give one of them another name")
+    module = ModuleType(f"stepmark_local_{hashlib.sha256(bytes(file)).hexdigest()[:8]}")
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    return module
 
 
 def _helpers_of(file: Path, folder: Path, seen: set[Path]) -> Iterator[str]:
@@ -67,11 +44,3 @@ def _drop_old_bytecode(source: Path) -> None:
     with suppress(OSError):
         if (cached := Path(cache_from_source(str(source)))).stat().st_mtime_ns <= source.stat().st_mtime_ns:
             cached.unlink()
-
-
-def _forget(names: set[str]) -> None:
-    """Compiled modules cannot be imported twice, and installed libraries do not change under us; so those stay."""
-    for name in [name for name in sys.modules if name.partition(".")[0] in names] if names else ():
-        file = getattr(sys.modules[name], "__file__", None) or ".py"
-        if file.endswith(".py") and "site-packages" not in file:
-            del sys.modules[name]

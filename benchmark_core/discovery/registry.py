@@ -1,22 +1,22 @@
 """Finding plugins. One that is broken is noted, and spoils nothing else."""
 
-import inspect
 import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pluggy
 
 from ..errors import InputError, suggest
 from ..plugin import hookspecs
-
-if TYPE_CHECKING:
-    from .local_files import Importer
+from ..plugin.report import ReportAnalysis, ReportFormat, ReportSection
+from ..plugin.watcher import Watcher
+from .classes import name_of
+from .local_files import import_file
 
 
 @dataclass(frozen=True)
@@ -63,43 +63,50 @@ class Registry:
         for source, point in _installed():
             self._add(source, point.load)
         for file in files:
-            self.add_file(file)
+            self._add(str(file), partial(import_file, file))
         if classes := list(classes):
             self._add("the classes passed in Python", lambda: _offering(classes))
-
-    def add_file(self, file: Path) -> str | None:
-        """Load a local plugin file, and return its error if it has one."""
-        self._add(str(file), lambda: self._importer.load(file))
-        return self.broken.get(str(file))
-
-    @cached_property
-    def _importer(self) -> "Importer":
-        from .local_files import Importer
-
-        return Importer()
 
     @cached_property
     def algorithms(self) -> Catalogue:
         from ..plugin.algorithm import BaseAlgorithm
 
-        return self.catalogue("algorithm", "register_algorithms", lambda cls: class_name(cls, BaseAlgorithm))
+        return self._catalogue("algorithm", lambda cls: name_of(cls, BaseAlgorithm))
 
     @cached_property
     def environments(self) -> Catalogue:
         from ..plugin.environment import Environment
 
-        return self.catalogue("environment", "register_environments", lambda cls: class_name(cls, Environment))
+        return self._catalogue("environment", lambda cls: name_of(cls, Environment))
 
     @cached_property
     def suites(self) -> Catalogue:
-        return self.catalogue("suite", "register_suites", lambda path: Path(path).stem)
+        return self._catalogue("suite", lambda path: Path(path).stem)
 
-    def catalogue(self, kind: str, hook: str, name_of: Callable[[Any], str]) -> Catalogue:
-        """Call a `register_*` hook on each plugin. `name_of` raises if a value is not of the right kind."""
+    @cached_property
+    def watchers(self) -> Catalogue:
+        return self._catalogue("watcher", lambda cls: name_of(cls, Watcher))
+
+    @cached_property
+    def reports(self) -> Catalogue:
+        return self._catalogue("report", lambda cls: name_of(cls, ReportFormat, ReportSection, ReportAnalysis))
+
+    @property
+    def classes(self) -> list[type]:
+        """Every algorithm and environment."""
+        return [offer.value for offer in self.algorithms.offers + self.environments.offers]
+
+    def require(self, files: Iterable[Path]) -> None:
+        """Call after reading the catalogues that are needed, since their hooks may fail too."""
+        if errors := [f"{file} failed to load: {self.broken[str(file)]}" for file in files if str(file) in self.broken]:
+            raise InputError(*errors)
+
+    def _catalogue(self, kind: str, name: Callable[[Any], str]) -> Catalogue:
+        """Call a `register_*` hook on each plugin. `name` raises if a value is not of the right kind."""
         offers = []
-        for impl in getattr(self._manager.hook, hook).get_hookimpls():
+        for impl in getattr(self._manager.hook, f"register_{kind}s").get_hookimpls():
             try:
-                offers += [Offer(name_of(value), value, impl.plugin_name) for value in impl.function()]
+                offers += [Offer(name(value), value, impl.plugin_name) for value in impl.function()]
             except Exception as error:
                 self.broken[impl.plugin_name] = _explain(error)
         return Catalogue(kind, offers, self.broken)
@@ -132,7 +139,6 @@ def _installed() -> list[tuple[str, EntryPoint]]:
 def _offering(classes: list[type]) -> ModuleType:
     """The plugin that would register these classes."""
     from ..plugin.environment import Environment
-    from ..plugin.watcher import Watcher
 
     def kind_of(cls: type) -> str:
         bases = getattr(cls, "__mro__", ())
@@ -143,33 +149,6 @@ def _offering(classes: list[type]) -> ModuleType:
         offered = [cls for cls in classes if kind_of(cls) == kind]
         setattr(module, f"register_{kind}", hookspecs.hookimpl(lambda offered=offered: offered))
     return module
-
-
-def class_name(cls: Any, base: type) -> str:
-    from ..plugin.params import Params
-
-    if not (inspect.isclass(cls) and issubclass(cls, base)):
-        raise TypeError(f"{cls!r} is not a subclass of {base.__name__.removeprefix('Base')}; register the class itself")
-    plugin: Any = cls
-    if not isinstance(getattr(plugin, "name", None), str):
-        raise TypeError(f'{plugin.__name__} has no name; add name = "{plugin.__name__.lower()}" to the class')
-    if inspect.isabstract(plugin):
-        raise TypeError(f"{plugin.__name__} must define {' and '.join(sorted(vars(plugin)['__abstractmethods__']))}")
-    if not (inspect.isclass(plugin.Params) and issubclass(plugin.Params, Params)):
-        raise TypeError(f"{plugin.__name__}.Params must be a subclass of benchmark_core.Params")
-    if hasattr(base, "learn"):
-        _check_declarations(plugin)
-    return str(plugin.name)
-
-
-def _check_declarations(algorithm: Any) -> None:
-    from ..plugin.params import Range
-
-    if not isinstance(algorithm.dependencies, list | tuple):
-        raise TypeError(f"{algorithm.__name__}.dependencies must be a list of module names")
-    for name, search in algorithm.search.items():
-        if not (search and isinstance(search, Range | list | tuple)):
-            raise TypeError(f"{algorithm.__name__}.search[{name!r}] must be a Range or a list of choices")
 
 
 def _explain(error: BaseException) -> str:

@@ -7,16 +7,20 @@ import json
 import math
 import struct
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..records.record import LOG
 from ..training.job import Job
 from ..training.trainer import Trainer
 
 HEARTBEAT, NEWS = "heartbeat", "news"
+MOST_LOG_BYTES = 4_000_000
+_START_UP = 300
+"""The seconds allowed, beyond the timeout, for a worker to start and import its libraries."""
 _FORMAT = struct.Struct("qqd")
 
 
@@ -26,19 +30,37 @@ class Heartbeat(NamedTuple):
     latest_return: float
 
 
-@dataclass(eq=False)
 class RunningJob:
-    """A job under way, in its staging folder."""
+    """A job under way, in its staging folder. The command watches it from outside, where no plugin is in the way."""
 
-    job: Job
-    folder: Path
-    _news_read: int = 0
+    def __init__(self, job: Job, folder: Path) -> None:
+        self.job, self.folder = job, folder
+        self._news_read = 0
+        self._steps: tuple[int, int] | None = None
+        self._deadline = time.monotonic() + job.timeout + _START_UP
 
     def heartbeat(self) -> Heartbeat | None:
         """None until the job has loaded its libraries."""
         with suppress(OSError, struct.error):
             return Heartbeat(*_FORMAT.unpack((self.folder / HEARTBEAT).read_bytes()))
         return None
+
+    def has_hung(self) -> bool:
+        """Whether the timeout has passed with no step of training or evaluation."""
+        if (beat := self.heartbeat()) and (beat.steps, beat.evaluation_steps) != self._steps:
+            self._steps = beat.steps, beat.evaluation_steps
+            self._deadline = time.monotonic() + self.job.timeout + 0.5  # a heartbeat lags a little
+        return time.monotonic() > self._deadline
+
+    def trim_log(self) -> None:
+        """Keep the start and the end of a log that has grown too long. The job appends, so it writes on after them."""
+        with suppress(OSError), (self.folder / LOG).open("r+b") as stream:
+            if (size := stream.seek(0, 2)) > MOST_LOG_BYTES:
+                stream.seek(size - (kept := MOST_LOG_BYTES // 4))
+                ending = stream.read(kept)
+                stream.seek(kept)
+                stream.write(b"\n[the middle of this log was cut]\n" + ending)
+                stream.truncate()
 
     def news(self) -> list[list[Any]]:
         """What has come since the last call: a run's index with its new episodes, evaluations and metrics."""
@@ -61,7 +83,8 @@ class RunningJob:
 
     def tidy(self) -> None:
         for name in (HEARTBEAT, NEWS):
-            (self.folder / name).unlink(missing_ok=True)
+            with suppress(OSError):
+                (self.folder / name).unlink()
 
 
 @contextmanager

@@ -43,21 +43,20 @@ def make_jobs(
     for item in items:
         pair = item.pair
         device = pick_device(plan.device, pair.needs, hardware)
-        external = plan.registry.environments[pair.settings.environment].external  # one program has one seed
-        size = 1 if pair.settings.train_wrappers or external else stack_size(pair.needs, device, hardware)
+        size = 1 if pair.settings.train_wrappers or pair.external else stack_size(pair.needs, device, hardware)
         for first in range(0, len(item.runs), size):
             due = [run.record for run in item.runs[first : first + size] if run.due]
             if next(shards) == selection.shard and pair.labels in selection.pairs and due:
                 runs = tuple(run.model_copy(update={"device": device, "provenance": provenance}) for run in due)
                 job = Job(
                     runs,
-                    plugin_files=plan.plugin_files,
-                    plugin_classes=plan.plugin_classes,
+                    plan.plugins,
                     labels=pair.labels,
                     memory_per_run=pair.needs.memory,
                     timeout=plan.timeout,
                     watched=watched,
                     dependencies=pair.dependencies,
+                    libraries=frozenset(pair.code.libraries),
                     fault=pair.fault,
                 )
                 rounds[first].append(job)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..hardware import Hardware
+from ..processes.worker import THREADS
 from ..records.record import Record
-from .processes import THREADS
 
 _PACKAGES = ("stepmark", "numpy", "gymnasium", "torch")
 
@@ -24,16 +24,16 @@ def of_suite(file: Path, text: str) -> dict[str, Any]:
     return {"git_commit": commit or None, "suite_text": text}
 
 
-def complete(run: Record) -> Record:
+def complete(run: Record, versions: dict[str, str]) -> Record:
     """Add the part that the worker knows: its machine, and the versions of its libraries."""
-    wrapped = {name.rpartition(": ")[2].replace("_", "-"): part for name, part in run.code.items() if "." in part}
+    wrapped = {name.replace("_", "-"): version for name, version in versions.items()}
     gpu = sys.modules["torch"].cuda.get_device_name(run.device) if run.device.startswith("cuda") else None
-    provenance = _machine() | {"packages": _machine()["packages"] | wrapped, "gpu": gpu} | run.provenance
+    provenance = of_machine() | {"packages": of_machine()["packages"] | wrapped, "gpu": gpu} | run.provenance
     return run.model_copy(update={"provenance": provenance})
 
 
 @cache
-def _machine() -> dict[str, Any]:
+def of_machine() -> dict[str, Any]:
     packages, hardware = {}, Hardware()
     for name in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..discovery.registry import Registry
 from ..errors import InputError
 from ..hardware import Hardware
 from ..planning.plan import Plan
@@ -17,7 +18,7 @@ from ..store.records import Records, save_plan
 from .jobs import Selection, make_jobs
 from .locks import Locks
 from .pools.base import Pool
-from .pools.local import InProcess, LocalPool
+from .pools.local import LocalPool
 from .progress import Display
 from .scheduler import Scheduler
 from .status import PairRuns, as_stored, review
@@ -40,7 +41,7 @@ class Completion:
     errors: dict[str, str]
     """By run_id, for the runs that were due and have failed."""
     plugin_files: tuple[Path, ...]
-    """The suite's local plugins, which may add to its report."""
+    """The suite's local plugins that may add to its report."""
 
 
 def open_pool(jobs: int | None, cluster: str | None, debug: bool, display: Display) -> Pool:
@@ -49,7 +50,7 @@ def open_pool(jobs: int | None, cluster: str | None, debug: bool, display: Displ
     if cluster and (debug or jobs):
         raise InputError("--cluster: its workers decide how many jobs run, and where; leave out --jobs and --debug")
     if not cluster:
-        return InProcess(Hardware()) if debug else LocalPool(jobs, Hardware())
+        return LocalPool(jobs, Hardware(), debug)
     try:
         from .pools.dask import ClusterPool
     except ImportError:
@@ -80,15 +81,18 @@ def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool,
 class Runner:
     """Runs plans on one pool, into one results folder."""
 
-    def __init__(self, results: str | Path, pool: Pool, display: Display, watch: Sequence[str] = ()) -> None:
+    def __init__(
+        self, results: str | Path, pool: Pool, display: Display, watch: Sequence[str] = (), classes: Sequence[type] = ()
+    ) -> None:
+        """`watch` names watchers to switch on, and `classes` may hold more."""
         self.records = Records(ResultsFolder(results))
         self.latest: list[list[Record]] = []
         """For each pair of the plan last run, its runs as they now stand."""
-        self._pool, self._display, self._watch = pool, display, watch
+        self._pool, self._display, self._watch, self._classes = pool, display, watch, classes
 
     def run(self, plan: Plan, selection: Selection, keep_stale: bool = False) -> Completion:
         results, display = self.records.results, self._display
-        watchers = Watchers(plan.registry, self._watch, plan.suite, results.root, display)
+        watchers = Watchers(Registry(plan.command_files, self._classes), self._watch, plan.suite, results.root, display)
         with closing(watchers), Locks(results) as locks:
             items = survey(plan, selection, self.records, keep_stale, display)
             jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(watchers.active))
@@ -120,7 +124,7 @@ class Runner:
             pending=states["pending"],
             trained=len(scheduler.trained),
             errors={run_id: error for run_id in due if (error := self.records.latest[run_id].record.error)},
-            plugin_files=plan.plugin_files,
+            plugin_files=plan.command_files,
         )
 
     def _load(self) -> None:

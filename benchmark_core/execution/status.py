@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..identity.codebase import Codebase, fingerprint
-from ..identity.fingerprint import digest
+from ..identity import run_ids
+from ..identity.fingerprint import Code
 from ..planning.plan import Pair, Plan
 from ..records.record import Record
 from ..store.records import Records
@@ -36,21 +36,20 @@ class PairRuns:
 
 
 def review(plan: Plan, records: Records, keep_stale: bool) -> list[PairRuns]:
-    codebase = Codebase(plan.registry)
     earlier = {stored.record.identity: stored.record for stored in records.latest.values() if not stored.record.error}
     items = []
     for pair in plan.pairs:
-        code = codebase.behind(pair.settings, pair.dependencies)
-        shared: dict[str, Any] = {"settings": pair.settings, "code": code.parts, "fingerprint": fingerprint(code)}
+        code = pair.code
+        shared: dict[str, Any] = {"settings": pair.settings, "code": code.parts, "fingerprint": code.fingerprint}
         runs = []
-        for seed, identity in plan.identities(pair).items():
-            run_id = digest([identity, shared["fingerprint"]])
+        for seed, identity in run_ids.identities(plan.suite, pair.settings, pair.twin, plan.seeds).items():
+            run_id = run_ids.run_id(identity, shared["fingerprint"])
             if records.completed(run_id):
                 runs.append(PlannedRun(records.latest[run_id].record, "done"))
                 continue
             pending = Record(run_id=run_id, identity=identity, seed=seed, **shared)
             if old := earlier.get(identity):
-                changes = _changes(old.code, code.parts)
+                changes = _changes(old.code, code)
                 runs.append(PlannedRun(old, "kept", changes) if keep_stale else PlannedRun(pending, "stale", changes))
             else:
                 runs.append(PlannedRun(pending, "failed" if run_id in records.latest else "new"))
@@ -58,10 +57,11 @@ def review(plan: Plan, records: Records, keep_stale: bool) -> list[PairRuns]:
     return items
 
 
-def _changes(old: dict[str, str], new: dict[str, str]) -> tuple[str, ...]:
+def _changes(old: dict[str, str], code: Code) -> tuple[str, ...]:
+    new, versions = code.parts, code.versions.values()
     changed = [name for name in new if new[name] not in old.values()] or [name for name in old if name not in new]
     return tuple(
-        f"{name} changed" + (f" from {old[name]} to {new[name]}" if "." in old.get(name, "") and name in new else "")
+        f"{name} changed" + (f" from {old[name]} to {new[name]}" if name in old and new.get(name) in versions else "")
         for name in changed
     )
 

@@ -28,11 +28,10 @@ def remember(plan: Plan, pair: Pair, run: Record) -> None:
     settings, folder = pair.settings, pair.settings.folder or Path()
     texts = [value for value in settings.environment_params.values() if isinstance(value, str)]
     names_something = any(":" in text or os.path.exists(folder / text) for text in texts)  # noqa: PTH110
-    external = plan.registry.environments[settings.environment].external
-    if plan.plugin_files or settings.wrappers or settings.train_wrappers or names_something or external:
+    if plan.plugins.files or settings.wrappers or settings.train_wrappers or names_something or pair.external:
         with suppress(OSError):  # without a writable home, `play` asks for --plugin
             _note(run).parent.mkdir(parents=True, exist_ok=True)
-            _note(run).write_text(json.dumps([str(folder), *map(str, plan.plugin_files)]), encoding="utf-8")
+            _note(run).write_text(json.dumps([str(folder), *map(str, plan.plugins.files)]), encoding="utf-8")
 
 
 def recall(run: Record) -> Home | None:

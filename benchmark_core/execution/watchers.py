@@ -13,7 +13,7 @@ from .progress import Display
 
 class Watchers:
     def __init__(self, registry: Registry, asked: Sequence[str], suite: str, results: Path, display: Display) -> None:
-        offered = registry.catalogue("watcher", "register_watchers", _name)
+        offered = registry.watchers
         classes = [offered[name] for name in asked] + [offer.value for offer in offered.offers if offer.value.always]
         self.active: list[Watcher] = [cls(results) for cls in dict.fromkeys(classes)]
         self._suite, self._display = suite, display
@@ -45,9 +45,3 @@ class Watchers:
             except Exception as error:
                 self.active.remove(watcher)
                 self._display.note(f"warning: the watcher {watcher.name} raised {error!r}, and is now off", "yellow")
-
-
-def _name(cls: Any) -> str:
-    if not (isinstance(cls, type) and issubclass(cls, Watcher)):
-        raise TypeError(f"{cls!r} is not a subclass of Watcher; register the class itself")
-    return cls.name

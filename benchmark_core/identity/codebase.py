@@ -6,7 +6,7 @@ from contextlib import suppress
 from ..discovery.lookup import make_environment, wrapper_class
 from ..discovery.registry import Registry
 from ..records.settings import Settings
-from .fingerprint import IN_MEMORY, Code, Dependency, code_of, digest
+from .fingerprint import IN_MEMORY, Code, Dependency, code_of
 
 
 class Codebase:
@@ -14,7 +14,6 @@ class Codebase:
 
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._plugins = [offer.value for offer in registry.algorithms.offers + registry.environments.offers]
         self._known: dict[str, Code] = {}
 
     def behind(self, settings: Settings, found: Sequence[Dependency] = ()) -> Code:
@@ -22,12 +21,13 @@ class Codebase:
         algorithm, environment = self._algorithm(settings), self._environment(settings, found)
         parts = {f"{settings.algorithm}: {name}": value for name, value in algorithm.parts.items()}
         parts |= {f"{settings.environment}: {name}": value for name, value in environment.parts.items()}
-        return Code(parts, algorithm.libraries | environment.libraries, algorithm.modules | environment.modules)
+        versions, libraries = algorithm.versions | environment.versions, algorithm.libraries | environment.libraries
+        return Code(parts, versions, libraries, algorithm.modules | environment.modules)
 
     def _algorithm(self, settings: Settings) -> Code:
         if settings.algorithm not in self._known:
             plugin = self._registry.algorithms[settings.algorithm]
-            self._known[settings.algorithm] = code_of(plugin, plugin.dependencies, self._plugins)
+            self._known[settings.algorithm] = code_of(plugin, plugin.dependencies, self._registry.classes)
         return self._known[settings.algorithm]
 
     def _environment(self, settings: Settings, found: Sequence[Dependency]) -> Code:
@@ -38,13 +38,8 @@ class Codebase:
             with suppress(Exception):  # planning has seen it raise, and fails its runs
                 dependencies += make_environment(self._registry, settings).dependencies()
             plugin = self._registry.environments[settings.environment]
-            self._known[key] = code_of(plugin, dependencies, self._plugins)
+            self._known[key] = code_of(plugin, dependencies, self._registry.classes)
         return self._known[key]
-
-
-def fingerprint(code: Code) -> str:
-    """Of the contents alone, so that renaming a file changes nothing."""
-    return digest(sorted(code.parts.values()))
 
 
 def is_part_of(now: dict[str, str], recorded: dict[str, str]) -> bool:

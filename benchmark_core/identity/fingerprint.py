@@ -37,10 +37,17 @@ class Code:
 
     parts: dict[str, str] = field(default_factory=dict)
     """A hash for each source file and a version for each library, under names that hold no path of this machine."""
+    versions: dict[str, str] = field(default_factory=dict)
+    """The parts that are versions."""
     libraries: set[str] = field(default_factory=set)
     """Every installed library that it imports."""
     modules: dict[str, Path] = field(default_factory=dict)
     """Its own source files, by their modules' names."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the contents alone, so that renaming a file changes nothing."""
+        return digest(sorted(self.parts.values()))
 
 
 def code_of(plugin: type | None, dependencies: Iterable[Dependency] = (), siblings: Iterable[type] = ()) -> Code:
@@ -103,7 +110,7 @@ class _Walk:
         if package not in self._own and {"site-packages", "dist-packages"} & set(roots[0].parts):
             self.code.libraries.add(package)
             if declared or package not in _GENERAL:
-                self.code.parts[package] = _version(package)
+                self.code.parts[package] = self.code.versions[package] = _version(package)
             return True
         for root in roots:
             path = root.joinpath(*rest)

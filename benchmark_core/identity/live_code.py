@@ -2,6 +2,7 @@
 
 import dis
 import inspect
+import sys
 from collections.abc import Iterator
 from enum import Enum
 from functools import partial
@@ -17,7 +18,11 @@ _HOLDERS = {partial: ("func", "args", "keywords"), MethodType: ("__func__", "__s
 
 
 def is_live(value: Any) -> bool:
-    return value.__module__ == "__main__" or "<locals>" in value.__qualname__
+    """Whether it cannot be imported by its name, and so travels to other processes by value."""
+    found: Any = sys.modules.get(value.__module__)
+    for name in value.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return value.__module__ == "__main__" or found is not value
 
 
 class LiveCode:

@@ -1,32 +1,17 @@
-"""A suite's environments, resolved: each entry's plugin, parameters and ways of being observed."""
+"""A look at a suite's environment. It has a fresh process, so a crash or a hang fails its own runs only."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
-from ..discovery.registry import Registry
 from ..errors import traceback_of
 from ..identity.fingerprint import check_dependencies
 from ..plugin.environment import Environment, Reference
 from ..plugin.spaces import kind_of
-from ..suite.keys import EnvironmentEntry
+from ..processes.worker import Sealed
+from ..suite.load import LoadedSuite
 from .probe import Probe, Refused, probe
 
 UNKNOWN = "unknown"
 """The observation of an environment that names none and could not be made."""
-
-
-@dataclass(frozen=True)
-class Request:
-    """An environment to look at. It is plain data, so that a worker can do the looking."""
-
-    plugin: str
-    entry: EnvironmentEntry
-    folder: Path
-    plugin_files: tuple[Path, ...]
-    plugin_classes: tuple[type, ...]
-    timeout: float
 
 
 @dataclass
@@ -38,28 +23,18 @@ class Findings:
     """The key of the entry that is at fault, and why."""
 
 
-Examiner = Callable[[Request], Findings]
-
-
-@dataclass(frozen=True)
-class Game:
-    label: str
-    entry: EnvironmentEntry
-    plugin: type[Environment]
-    params: dict[str, Any]
-    """As they are stored."""
-    folder: Path
-    findings: Findings
-
-
-def examine(request: Request, registry: Registry | None = None) -> Findings:
-    plugin = (registry or Registry(request.plugin_files, request.plugin_classes)).environments[request.plugin]
-    entry, findings = request.entry, Findings(reference=request.entry.reference)
-    params = plugin.Params.model_validate(entry.params)
+def look(suite: LoadedSuite, label: str) -> Sealed[Findings]:
+    entry = suite.environments[label]
+    findings = Findings(reference=entry.reference)
+    try:
+        plugin = suite.plugins.load().environments[entry.use or label]
+        params = plugin.Params.model_validate(entry.params)
+    except Exception as error:  # planning meets the same, and says where
+        return Sealed(Findings({UNKNOWN: traceback_of(error)}))
     for observation in plugin.observations or [None]:
         try:
             environment = plugin(params, observation)
-            environment.folder = request.folder
+            environment.folder = suite.folder.resolve()
             found = probe(environment, entry)
             check_dependencies(environment.dependencies())
             if not entry.reference and not entry.wrappers:  # wrappers make it another task than the plugin's
@@ -69,7 +44,7 @@ def examine(request: Request, registry: Registry | None = None) -> Findings:
             findings.refusal = findings.refusal or (refusal.key, str(refusal))
         except (Exception, SystemExit) as error:
             findings.observations[observation or UNKNOWN] = traceback_of(error)
-    return findings
+    return Sealed(findings)
 
 
 def _reference(environment: Environment) -> Reference | None:

@@ -5,18 +5,34 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from ..discovery.registry import Registry
 from ..errors import InputError, suggest, traceback_of
 from ..hardware import Hardware, gigabytes
+from ..identity.codebase import Codebase
 from ..plugin.algorithm import BaseAlgorithm, Needs, Task, VectorAlgorithm
+from ..plugin.environment import Environment
+from ..processes.worker import Sealed
 from ..records.settings import Evaluation, Normalized, Settings
-from ..suite.keys import MOST_MARKS, AlgorithmEntry, EvaluationKeys, PerEnvironment
+from ..suite.keys import MOST_MARKS, AlgorithmEntry, EnvironmentEntry, EvaluationKeys, PerEnvironment
 from ..suite.load import LoadedSuite
 from ..suite.stored_params import stored_params
 from ..suite.yaml import KeyPath
 from ..training.normalizer import Normalizer
-from .look import Game
+from .look import Findings
 from .plan import Pair
 from .probe import DEFAULT_CAP, Probe
+
+
+@dataclass(frozen=True)
+class Game:
+    """An environment's entry, resolved."""
+
+    label: str
+    entry: EnvironmentEntry
+    plugin: type[Environment]
+    params: dict[str, Any]
+    """As they are stored."""
+    findings: Findings
 
 
 @dataclass(frozen=True)
@@ -57,9 +73,10 @@ class _Fit:
 
 
 class Pairer:
-    def __init__(self, suite: LoadedSuite, hardware: Hardware, warnings: list[str]) -> None:
+    def __init__(self, suite: LoadedSuite, registry: Registry, hardware: Hardware, warnings: list[str]) -> None:
         self._suite, self._hardware, self._warnings = suite, hardware, warnings
         self._complain = suite.document.complain
+        self._codebase = Codebase(registry)
         self._twins: Counter[str] = Counter()
 
     def pairs(self, variants: list[Variant], environment: str, game: Game | None) -> list[Pair]:
@@ -102,20 +119,23 @@ class Pairer:
             train_wrappers=tuple(game.entry.train_wrappers),
             normalize=variant.normalize(environment),
             win_above=game.entry.win.return_above if game.entry.win else None,
-        )
+        ).from_folder(self._suite.folder.resolve())
+        dependencies = fit.probe.dependencies if fit.probe else ()
         self._twins[key := settings.model_dump_json()] += 1
         return Pair(
             algorithm=variant.label,
             environment=environment,
             entry=str(variant.path[-1]),
-            settings=settings.from_folder(game.folder),
+            settings=settings,
             twin=self._twins[key] - 1,
             needs=fit.needs,
             threshold=game.entry.threshold,
             reference=game.findings.reference,
-            task=fit.task,
+            task=Sealed(fit.task) if fit.task else None,
             tuning=variant.tuning(environment),
-            dependencies=fit.probe.dependencies if fit.probe else (),
+            dependencies=dependencies,
+            code=self._codebase.behind(settings, dependencies),
+            external=game.plugin.external,
             fault=fit.fault,
         )
 
@@ -142,7 +162,7 @@ class Pairer:
             self._complain((*variant.path, "steps"), f"the environment {environment} sets steps too; {cure}")
             return None
         steps = variant.entry.steps or (entry and entry.steps) or self._suite.keys.steps
-        if not steps and not self._suite.document.mentions("steps"):
+        if not steps and "steps" not in self._suite.document.faulty_keys:
             cure = "add one, such as steps: 50k"
             self._complain(("steps",), f"there is no budget for {variant.label} on {environment}; {cure}")
         return steps or None
@@ -193,7 +213,9 @@ class Pairer:
     def _check_marks(self, environment: str, settings: list[Settings]) -> None:
         """The pairs of one environment must share their marks, or their curves could not be compared."""
         path, given = ("environments", environment), self._evaluation_keys(environment).every
-        if len({each.budget for each in settings}) > 1 and not (given or self._suite.document.mentions("evaluation")):
+        if len({each.budget for each in settings}) > 1 and not (
+            given or "evaluation" in self._suite.document.faulty_keys
+        ):
             self._complain(
                 path, "its algorithms have different budgets; set evaluation.every, so that they share marks"
             )

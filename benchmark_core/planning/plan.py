@@ -1,14 +1,15 @@
 """A plan: every run that a suite asks for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..discovery.registry import Registry
+from ..discovery.plugins import Plugins
 from ..errors import InputError, suggest
-from ..identity.fingerprint import Dependency, digest
+from ..identity.fingerprint import Code, Dependency
 from ..plugin.algorithm import Needs, Task
 from ..plugin.environment import Reference
+from ..processes.worker import Sealed
 from ..records.settings import Settings
 
 
@@ -26,12 +27,14 @@ class Pair:
     needs: Needs
     threshold: float | None
     reference: Reference | None
-    task: Task | None
+    task: Sealed[Task] | None = field(compare=False)
     """None if the environment could not be made."""
     tuning: str
     """Where the parameters came from, in words."""
     dependencies: tuple[Dependency, ...]
     """What making the environment showed it to depend on."""
+    code: Code
+    external: bool
     fault: str | None
     """What a plugin raised while the pair was planned. Its runs fail with it."""
     trial: int | None = None
@@ -50,10 +53,10 @@ class Plan:
     pairs: tuple[Pair, ...]
     device: str
     baseline: str | None
-    plugin_files: tuple[Path, ...]
-    registry: Registry
+    plugins: Plugins
+    command_files: tuple[Path, ...]
+    """The plugin files with watchers or reports. The command imports no others."""
     warnings: tuple[str, ...]
-    plugin_classes: tuple[type, ...]
     timeout: float
     is_tuning: bool = False
     """Whether its pairs are trials, which stay out of every comparison."""
@@ -61,11 +64,6 @@ class Plan:
     @property
     def n_runs(self) -> int:
         return len(self.pairs) * len(self.seeds)
-
-    def identities(self, pair: Pair) -> dict[int, str]:
-        """The identity of each seed's run. Labels, the device and what only reports use are no part of it."""
-        shared = digest([self.suite, pair.settings.model_dump(mode="json"), pair.twin])
-        return {seed: digest([shared, seed]) for seed in self.seeds}
 
     def only(self, labels: Sequence[str]) -> set[tuple[str, str]]:
         """The pairs that `--only` leaves: those with one of the algorithms named, on one of the environments named."""

@@ -2,51 +2,90 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
-import cloudpickle
-
-from ..discovery.registry import Catalogue, Registry
-from ..errors import InputError, suggest
+from ..discovery.imports import imports_of
+from ..discovery.plugins import import_all, slow_modules
+from ..discovery.registry import Catalogue
+from ..errors import InputError, nearest, suggest
 from ..hardware import Hardware
+from ..processes.worker import Died, Sealed, in_fresh_process
 from ..suite.keys import MOST_RUNS, read_device
 from ..suite.load import LoadedSuite
 from ..suite.overrides import derive_name
 from ..suite.stored_params import stored_params
 from ..suite.yaml import KeyPath
-from .look import Examiner, Game, Request, examine
-from .pairs import Pairer, Variant
+from .look import UNKNOWN, Findings, look
+from .pairs import Game, Pairer, Variant
 from .plan import Pair, Plan
 
+T = TypeVar("T")
 
-def make_plan(
-    suite: LoadedSuite, hardware: Hardware, device: str | None = None, examiner: Examiner | None = None
-) -> Plan:
-    """Each environment is made once, to learn its spaces: by the `examiner`, or else in this process."""
-    return _Planner(suite, examiner).plan(hardware, device)
+
+def make_plan(suite: LoadedSuite, hardware: Hardware, device: str | None = None) -> Plan:
+    """Plugins are imported only in fresh processes, so a plan is of their files as they are now, also in a notebook."""
+    _check_size(suite)
+    findings = {label: _look_at(suite, label) for label in suite.environments}
+    return with_plugins(suite, partial(_plan, suite, findings, hardware, device))
+
+
+def with_plugins(suite: LoadedSuite, call: Callable[[], T]) -> T:
+    try:
+        return in_fresh_process(call, _preload_for(suite))
+    except Died as error:
+        raise InputError(f"{suite.file}: {error} while it loaded the plugins; see what it printed above") from None
+
+
+def _look_at(suite: LoadedSuite, label: str) -> Sealed[Findings]:
+    try:
+        return in_fresh_process(partial(look, suite, label), _preload_for(suite), suite.keys.timeout)
+    except Died as error:
+        fault = f"{error} while it made the environment"
+    except TimeoutError:
+        fault = (
+            f"Making the environment took over {suite.keys.timeout:g} s; if that is normal, raise the suite's timeout"
+        )
+    return Sealed(Findings({UNKNOWN: fault}))
+
+
+def _preload_for(suite: LoadedSuite) -> Callable[[], None]:
+    libraries = {library for file in suite.plugins.files for library in imports_of(file, at_once=True)}
+    return partial(import_all, (__name__, *slow_modules(libraries)))
+
+
+def _check_size(suite: LoadedSuite) -> None:
+    runs = len(suite.keys.seeds) * sum(
+        math.prod(map(len, entry.sweep.values())) * len(entry.environments or suite.keys.environments or [None])
+        for entry in suite.algorithms.values()
+    )
+    if runs > MOST_RUNS:
+        problem = f"more runs than the limit of {MOST_RUNS:,}; use fewer seeds or sweep less"
+        suite.document.complain(("algorithms",), problem)
+        suite.document.raise_problems()
+
+
+def _plan(suite: LoadedSuite, findings: dict[str, Sealed[Findings]], hardware: Hardware, device: str | None) -> Plan:
+    return _Planner(suite, findings).plan(hardware, device)
 
 
 class _Planner:
-    def __init__(self, suite: LoadedSuite, examiner: Examiner | None) -> None:
-        self.suite, self.keys = suite, suite.keys
+    def __init__(self, suite: LoadedSuite, findings: dict[str, Sealed[Findings]]) -> None:
+        self.suite, self.keys, self.findings = suite, suite.keys, findings
         self.complain = suite.document.complain
-        self.registry = Registry(classes=suite.classes)
-        self.examine = examiner or partial(examine, registry=self.registry)
-        self.files = tuple((suite.file.parent / name.replace("\\", "/")).resolve() for name in self.keys.plugins)
+        self.registry = suite.plugins.load()
 
     def plan(self, hardware: Hardware, device: str | None) -> Plan:
-        self._check_size()
-        self._check_classes()
-        self._load_plugin_files()
+        command_files = self._check_plugin_files()
         device = self._device(hardware, device)
         variants = [variant for label in self.suite.algorithms for variant in self._variants(label)]
         self._check_labels(variants)
         pairs: list[Pair] = []
         warnings: list[str] = []
-        pairer = Pairer(self.suite, hardware, warnings)
+        pairer = Pairer(self.suite, self.registry, hardware, warnings)
         for label in self.keys.environments:
             entrants = [variant for variant in variants if label in (variant.entry.environments or [label])]
             pairs += pairer.pairs(entrants, label, self._game(label))
@@ -61,40 +100,23 @@ class _Planner:
             pairs=tuple(pairs),
             device=device,
             baseline=self.keys.baseline,
-            plugin_files=self.files,
-            registry=self.registry,
+            plugins=self.suite.plugins,
+            command_files=command_files,
             warnings=tuple(warnings),
-            plugin_classes=self.suite.classes,
             timeout=self.keys.timeout,
         )
 
-    def _check_size(self) -> None:
-        runs = len(self.keys.seeds) * sum(
-            math.prod(map(len, entry.sweep.values())) * len(entry.environments or self.keys.environments or [None])
-            for entry in self.suite.algorithms.values()
-        )
-        if runs > MOST_RUNS:
-            self.complain(("algorithms",), f"more runs than the limit of {MOST_RUNS:,}; use fewer seeds or sweep less")
-            self.suite.document.raise_problems()
-
-    def _check_classes(self) -> None:
-        for cls in self.suite.classes:
-            try:
-                cloudpickle.dumps(cls)
-            except Exception as error:
-                cure = "make that object inside a method, or move the class to a plugin file"
-                raise InputError(f"{cls!r} cannot be sent to a worker ({error}); {cure}") from None
-
-    def _load_plugin_files(self) -> None:
-        for i, file in enumerate(self.files):
-            if file.is_file():
-                self.registry.add_file(file)
-            else:
+    def _check_plugin_files(self) -> tuple[Path, ...]:
+        """Returns those that have watchers or reports."""
+        registry, files = self.registry, self.suite.plugins.files
+        _ = registry.classes  # calls the hooks, which may fail too
+        sources = {offer.source for offer in registry.watchers.offers + registry.reports.offers}
+        for i, file in enumerate(files):
+            if not file.is_file():
                 self.complain(("plugins", i), f"there is no file {file}; give its path from the suite's folder")
-        _ = self.registry.algorithms, self.registry.environments  # calls the hooks, which may fail too
-        for i, file in enumerate(self.files):
-            if error := self.registry.broken.get(str(file)):
+            elif error := registry.broken.get(str(file)):
                 self.complain(("plugins", i), f"{file.name} failed to load: {error}")
+        return tuple(file for file in files if str(file) in sources)
 
     def _device(self, hardware: Hardware, asked: str | None) -> str:
         try:
@@ -111,8 +133,12 @@ class _Planner:
         try:
             return catalogue[use or str(path[-1])]
         except InputError as error:
-            if not self.suite.document.mentions(": plugins."):  # else the name may be in the file that did not load
-                hint = "" if use or "did you mean" in str(error) else "; to keep this label, name its plugin with use:"
+            if "plugins" not in self.suite.document.faulty_keys:  # else the name may be in the file that did not load
+                hint = (
+                    ""
+                    if use or nearest(path[-1], catalogue.names)
+                    else "; to keep this label, name its plugin with use:"
+                )
                 self.complain((*path, "use") if use else path, f"{error}{hint}")
             return None
 
@@ -123,12 +149,11 @@ class _Planner:
             return None
         if not (checked := stored_params(self.suite.document, plugin.Params, entry.params, (*path, "params").__add__)):
             return None
-        folder = self.suite.folder.resolve()
-        findings = self.examine(Request(plugin.name, entry, folder, self.files, self.suite.classes, self.keys.timeout))
+        findings = self.findings[label].open()
         if findings.refusal and not findings.observations:
             self.complain((*path, *findings.refusal[0]), findings.refusal[1])
             return None
-        return Game(label, entry, plugin, checked[1], folder, findings)
+        return Game(label, entry, plugin, checked[1], findings)
 
     def _variants(self, label: str) -> Iterator[Variant]:
         entry, path = self.suite.algorithms[label], ("algorithms", label)

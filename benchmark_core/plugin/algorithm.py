@@ -35,6 +35,8 @@ class Run(Task):
     """`log(name, value)` adds a row to `metrics`, at the current step."""
     fail: Callable[[str], None]
     """`fail(reason)` records this run as failed, while the others in its stack go on."""
+    debug: bool = False
+    """Whether `--debug` was given, so that the learner should avoid whatever hides its code from a debugger."""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,14 @@
 """Replaying a saved policy, in a worker like the one that trained it."""
 
-import os
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import loky
-
 from ..errors import InputError
-from ..execution.processes import new_executor
 from ..execution.trust import recall
+from ..processes.worker import Died, in_fresh_process
 from ..store.folder import ResultsFolder
 from ..store.records import Stored
 from .gif import GIF_EPISODES, Camera
@@ -41,21 +39,17 @@ def play(
         raise InputError(f"{gif}: cannot write a GIF there; name a file in a folder that exists")
     stored = find_run(ResultsFolder(results), run_id)
     files = tuple(Path(file).resolve() for file in plugins)
-    executor = new_executor()
     try:
-        executor.submit(os.dup2, 2, 1)  # what plugins print is no result
-        if not files and not recall(stored.record):
-            executor.submit(_import_nothing_from_here)
-        return executor.submit(replay, stored, files, episodes, gif and Path(gif).resolve()).result()
-    except loky.BrokenProcessPool:
-        raise InputError(f"{run_id}: the process that was replaying it died; see what it printed above") from None
-    finally:
-        executor.shutdown(kill_workers=True)
+        return in_fresh_process(partial(_replay_safely, stored, files, episodes, Path(gif).resolve() if gif else None))
+    except Died as error:
+        raise InputError(f"{run_id}: {error} while it replayed the run; see what it printed above") from None
 
 
-def _import_nothing_from_here() -> None:
+def _replay_safely(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: Path | None) -> Replay:
     """A record names the modules of its wrappers and its game. They must not be found among files that came with it."""
-    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path.cwd().resolve()]
+    if not files and not recall(stored.record):
+        sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path.cwd().resolve()]
+    return replay(stored, files, episodes, gif)
 
 
 def replay(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: Path | None) -> Replay:

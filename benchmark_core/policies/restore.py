@@ -6,9 +6,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from ..discovery.plugins import Plugins
 from ..errors import InputError, traceback_of
-from ..execution.pools import worker
 from ..execution.trust import recall
+from ..execution.work import load_code
 from ..hardware import Hardware
 from ..identity.codebase import is_part_of
 from ..records.record import POLICY
@@ -56,9 +57,9 @@ def restore(
     )
     # The last bits of a stack's sums depend on its shape, so the policy fills a stack like the one that scored it.
     size, place = len(record.group_seeds), record.group_seeds.index(record.seed)
-    job = Job((record,) * size, files)
+    job = Job((record,) * size, Plugins(files))
     try:
-        registry, code = worker.prepare(job)
+        registry, code = load_code(job)
     except InputError as error:
         raise InputError(f"{record.run_id}: {error}. If a local file has the plugin, name it with --plugin") from None
     try:

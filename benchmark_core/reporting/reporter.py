@@ -1,13 +1,12 @@
 """Reports from Python: choose the suite, have plugins compute and render its report, and write the files."""
 
 import hashlib
-import inspect
 import re
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..discovery.registry import Catalogue, Registry
 from ..errors import InputError, suggest
@@ -46,11 +45,9 @@ class Reporter:
 
     def __init__(self, results: Path, plugins: Iterable[Path] = ()) -> None:
         self.results = results
-        self._registry = Registry()
-        for file in plugins:
-            if error := self._registry.add_file(file):
-                raise InputError(f"{file}: the plugin failed to load: {error}")
-        self._offers = self._registry.catalogue("report plugin", "register_reports", _name).offers
+        self._registry = Registry(files := list(plugins))
+        self._offers = self._registry.reports.offers
+        self._registry.require(files)
 
     def compute(self, suite: str | Path | None) -> Report:
         analysis: ReportAnalysis = self._catalogue("report analysis", ReportAnalysis)["standard"]()
@@ -107,9 +104,9 @@ class Reporter:
             return str(stored[0])
         name = str(suite)
         if name not in stored and (Path(suite).suffix in (".yaml", ".yml") or name in self._registry.suites.names):
-            from ..suite.load import suite_name
+            from ..suite.load import load_suite
 
-            name = suite_name(suite)
+            name = load_suite(suite).name
         if name not in stored:
             raise InputError(f"{self.results}: holds no suite named {name!r}; {suggest(name, stored)}")
         return name
@@ -124,14 +121,6 @@ class Reporter:
                     yield replace(table, columns=tuple(map(str, table.columns)), rows=rows)
             except Exception as error:  # one plugin's fault must not cost the whole report
                 warnings.warn(f"{offer.source}: left out the section {offer.name}: {error!r}", stacklevel=1)
-
-
-def _name(cls: Any) -> str:
-    if not (inspect.isclass(cls) and issubclass(cls, (ReportFormat, ReportSection, ReportAnalysis))):
-        raise TypeError(f"{cls!r} is not a subclass of ReportFormat or ReportSection; register the class itself")
-    if inspect.isabstract(cls):
-        raise TypeError(f"{cls.__name__} must define {' and '.join(vars(cls)['__abstractmethods__'])}")
-    return cls.name
 
 
 def _file_name(text: str) -> str:

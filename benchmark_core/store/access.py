@@ -5,10 +5,9 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
-import duckdb
-
 from ..errors import InputError
-from .database import PATIENCE, Connection, Held, Unavailable, connect, in_memory, is_damage, not_yet_loaded, set_aside
+from .damage import UNREADABLE, trouble_with
+from .database import PATIENCE, Connection, Unavailable, connect, in_memory, not_yet_loaded, set_aside
 from .folder import ResultsFolder
 
 Answer = TypeVar("Answer")
@@ -26,8 +25,8 @@ def read_results(results: str | Path, read: Callable[[Connection], Answer]) -> A
     try:
         with closing(_current(folder)) as connection:
             return read(connection)
-    except duckdb.Error as error:  # a file's blocks are checked only as they are read
-        if not is_damage(error):
+    except UNREADABLE:  # a file's blocks are checked only as they are read
+        if trouble_with(folder.database) != "damaged":
             raise
     with suppress(OSError):
         set_aside(folder)
@@ -38,9 +37,11 @@ def read_results(results: str | Path, read: Callable[[Connection], Answer]) -> A
 def _lone(file: Path) -> Connection:
     try:
         return connect(file, read_only=True)
-    except Held as error:
-        raise InputError(f"{file}: another program has it open for writing; close it there, or read a copy") from error
     except Unavailable as error:
+        if trouble_with(file) == "held":
+            raise InputError(
+                f"{file}: another program has it open for writing; close it there, or read a copy"
+            ) from error
         cause = str(error).splitlines()[0]
         raise InputError(
             f"{file}: not a readable Stepmark database ({cause}); give a results folder or file"
@@ -56,8 +57,8 @@ def _current(folder: ResultsFolder) -> Connection:
             if not any(not_yet_loaded(connection, folder)):
                 stale.pop_all()
                 return connection
-    except Unavailable as error:
-        patience = 0 if isinstance(error, Held) else patience
+    except Unavailable:
+        patience = 0
 
     from .loading import load, update_database  # brings numpy and pydantic, which a quick query can do without
 

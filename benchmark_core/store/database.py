@@ -4,7 +4,6 @@ DuckDB allows one writer or many readers, across processes. So whoever opens the
 little for the others.
 """
 
-import re
 import time
 import tomllib
 from contextlib import closing, suppress
@@ -14,12 +13,11 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from ..records.format import FORMAT_VERSION, check_format
-from .folder import ResultsFolder, new_name
+from .folder import ResultsFolder, move, new_name
 
 PATIENCE = 1.5
 """The seconds to wait for another process's load or query."""
 _HERE = Path(__file__).parent
-_HELD = re.compile(r"lock on file|being used by another|already open|already attached|different configuration")
 
 
 class Unavailable(Exception):
@@ -30,24 +28,15 @@ class Held(Unavailable):
     """Another program has the file open."""
 
 
-class Damaged(Unavailable):
-    """The file is not a Stepmark database, or no longer whole."""
-
-
 def connect(file: Path, read_only: bool, patience: float = PATIENCE) -> Connection:
     deadline = time.monotonic() + patience
     while True:
         try:
             return _checked(duckdb.connect(file.resolve(), read_only=read_only), file)
         except duckdb.Error as error:
-            if _HELD.search(str(error)):
-                if time.monotonic() >= deadline:
-                    raise Held(str(error)) from error
-                time.sleep(0.02)
-            elif re.search(r"Permission denied|Read-only file|No space|does not exist|version number", str(error)):
+            if time.monotonic() >= deadline or not file.is_file():
                 raise Unavailable(str(error)) from error
-            else:
-                raise Damaged(str(error)) from error
+            time.sleep(0.02)
 
 
 def refuse_newer_format(results: ResultsFolder) -> None:
@@ -56,16 +45,12 @@ def refuse_newer_format(results: ResultsFolder) -> None:
         connect(results.database, read_only=True, patience=0).close()
 
 
-def is_damage(error: Exception) -> bool:
-    return bool(re.search(r"Corrupt database|Could not read enough bytes from file .*\.duckdb", str(error)))
-
-
 def set_aside(results: ResultsFolder) -> str:
     """Keep a damaged file under another name, which is returned."""
     kept = results.database.with_name(f"damaged-{new_name()}.duckdb")
     for suffix in (".duckdb", ".duckdb.wal"):
         if (file := results.database.with_suffix(suffix)).exists():
-            file.rename(kept.with_suffix(suffix))
+            move(file, kept.with_suffix(suffix))
     return kept.name
 
 

@@ -10,6 +10,8 @@ Plans and jobs have names that sort by time, and appear whole or not at all.
 
 import os
 import secrets
+import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -53,20 +55,33 @@ class ResultsFolder:
 
 def new_name(after: Iterable[str] = ()) -> str:
     """A unique name that sorts after the others, even if the clock has been set back."""
-    time = datetime.now(UTC).replace(tzinfo=None)
+    now = datetime.now(UTC).replace(tzinfo=None)
     with suppress(ValueError):
-        time = max(time, datetime.strptime(max(after).partition("-")[0], _STAMP) + timedelta(microseconds=1))
-    return f"{time.strftime(_STAMP)}-{secrets.token_hex(3)}"
+        now = max(now, datetime.strptime(max(after).partition("-")[0], _STAMP) + timedelta(microseconds=1))
+    return f"{now.strftime(_STAMP)}-{secrets.token_hex(3)}"
 
 
 def publish(source: Path, target: Path) -> None:
     """Move a finished file or folder into place, once its bytes would survive a power cut."""
     for file in source.rglob("*") if source.is_dir() else [source]:
         if file.is_file():
-            with file.open("r+b") as stream:
+            with suppress(PermissionError), file.open("r+b") as stream:  # read-only, or held by a scanner
                 os.fsync(stream.fileno())
     target.parent.mkdir(parents=True, exist_ok=True)
-    source.rename(target)
+    move(source, target)
+
+
+def move(source: Path, target: Path) -> None:
+    """Windows refuses for as long as another program, such as a virus scanner, has one of the files open."""
+    deadline = time.monotonic() + (60 if sys.platform == "win32" else 0)
+    while True:
+        try:
+            source.rename(target)
+            return
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.05)
 
 
 def _names(folder: Path) -> list[str]:

@@ -9,14 +9,14 @@ import numpy as np
 from filelock import FileLock
 
 from ..records.record import read_tables
+from .damage import trouble_with
 from .database import (
     PATIENCE,
     Connection,
-    Damaged,
+    Held,
     Unavailable,
     connect,
     create,
-    is_damage,
     not_yet_loaded,
     script,
     set_aside,
@@ -31,7 +31,9 @@ def update_database(results: ResultsFolder, patience: float = PATIENCE) -> str |
     """Bring the file up to date, or raise `Unavailable`. A damaged file is set aside, and the news of it returned."""
     try:
         _update(results, patience)
-    except Damaged:
+    except Unavailable as error:
+        if (trouble := trouble_with(results.database)) != "damaged":
+            raise Held(str(error)) if trouble == "held" else error from None
         kept = set_aside(results)
         _update(results, patience)
         return f"{results.database} was damaged, and has been rebuilt from the records; the old file is {kept}"
@@ -45,7 +47,7 @@ def _update(results: ResultsFolder, patience: float) -> None:
         with closing(connect(results.database, read_only=False, patience=patience)) as connection:
             load(connection, results)
     except (OSError, duckdb.Error) as error:
-        raise (Damaged if is_damage(error) else Unavailable)(str(error)) from error
+        raise Unavailable(str(error)) from error
 
 
 def _create_once(results: ResultsFolder) -> None:

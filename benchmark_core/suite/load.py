@@ -3,12 +3,14 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..discovery.plugins import Plugins
 from ..discovery.registry import Registry
 from ..errors import InputError, suggest
+from ..plugin.watcher import Watcher
+from ..processes.worker import Sealed
 from .keys import AlgorithmEntry, EnvironmentEntry, Suite
 from .overrides import apply_overrides, derive_name
 from .validation import Model, check_leniently
@@ -30,14 +32,9 @@ class LoadedSuite:
     algorithms: dict[str, AlgorithmEntry]
     faulty: frozenset[tuple[str, str]]
     """The section and label of each entry that lost a key."""
-    classes: tuple[type, ...]
-    """Plugins that were handed over in Python."""
-
-    @cached_property
-    def folder(self) -> Path:
-        """Where its users keep their files: beside it, or for a built-in, in the working directory."""
-        built_in = self.file in (Path(offer.value) for offer in Registry().suites.offers)
-        return Path() if built_in else self.file.parent
+    plugins: Plugins
+    folder: Path
+    """Where its users keep their files: beside it, or for a built-in, in the working directory."""
 
 
 def find_suite(source: str | Path) -> Path:
@@ -49,11 +46,6 @@ def find_suite(source: str | Path) -> Path:
         return Path(built_in[str(source)])
     nearby = [str(file) for pattern in ("*.yaml", "*.yml") for file in path.parent.glob(pattern)]
     raise InputError(f"{source}: no such suite file or built-in suite; {suggest(source, nearby + built_in.names)}")
-
-
-def suite_name(source: str | Path) -> str:
-    """The name under which a suite's results are stored."""
-    return load_suite(source).name
 
 
 def load_suite(
@@ -80,7 +72,7 @@ def load_suite(
     faulty: set[tuple[str, str]] = set()
 
     def entries(section: str, model: type[Model]) -> dict[str, Model]:
-        if not data.get(section) and not document.mentions(f"did you mean {section}?"):
+        if not data.get(section) and section not in document.faulty_keys:
             document.complain((section,), f"there are none; {_EXAMPLE}")
         checked = {}
         for label, entry in getattr(keys, section).items():
@@ -95,7 +87,20 @@ def load_suite(
 
     environments, algorithms = entries("environments", EnvironmentEntry), entries("algorithms", AlgorithmEntry)
     name = derive_name(keys.name or file.stem, dict(sorted((overrides or {}).items())))
-    return LoadedSuite(name, file, document, keys, environments, algorithms, frozenset(faulty), tuple(classes))
+    files = tuple((file.parent / path.replace("\\", "/")).resolve() for path in keys.plugins)
+    folder = Path() if file in (Path(offer.value) for offer in Registry().suites.offers) else file.parent
+    own = Plugins(files, _sealed([cls for cls in classes if Watcher not in getattr(cls, "__mro__", ())]))
+    return LoadedSuite(name, file, document, keys, environments, algorithms, frozenset(faulty), own, folder)
+
+
+def _sealed(classes: list[type]) -> Sealed[list[type]] | None:
+    for cls in classes:
+        try:
+            Sealed(cls)
+        except Exception as error:
+            cure = "make that object inside a method, or move the class to a plugin file"
+            raise InputError(f"{cls!r} cannot be sent to a worker ({error}); {cure}") from None
+    return Sealed(classes) if classes else None
 
 
 def _as_text(suite: Mapping[str, Any], classes: list[type]) -> str:

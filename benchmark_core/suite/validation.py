@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from ..errors import suggest
+from ..errors import nearest, suggest
 from .yaml import Document, KeyPath
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -36,6 +36,8 @@ def check(
         for error in failure.errors():
             path = _path_in(data, error)
             problems.setdefault(path, []).append(_explain(error, model, path, noun))
+            if error["type"] == "extra_forbidden":
+                document.faulty_keys.add(nearest(path[-1], _keys_beside(model, path)) or "")
     for path, messages in problems.items():
         # Each branch of a union fails in its own way. One that got further into the value is the one that was meant.
         if not path or not any(other[: len(path)] == path and other != path for other in problems):

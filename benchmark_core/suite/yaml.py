@@ -33,6 +33,8 @@ class Document:
     data: Any = None
     places: dict[KeyPath, int | str] = field(default_factory=dict)
     """The line of each key, or the option that set it."""
+    faulty_keys: set[str | int] = field(default_factory=set)
+    """Keys at or above a problem, or meant by a misspelling. A problem that only follows from these is left out."""
     _problems: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -43,13 +45,10 @@ class Document:
         return next((self.places[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self.places), 1)
 
     def complain(self, path: KeyPath, message: str, line: int | None = None) -> None:
+        self.faulty_keys.update(path)
         place = line or self.place(path)
         parts = [f"{self.source}:{place}" if isinstance(place, int) else place, ".".join(map(str, path)), message]
         self._problems[": ".join(filter(None, parts))] = place if isinstance(place, int) else 0
-
-    def mentions(self, words: str) -> bool:
-        """For leaving out a problem that only follows from another."""
-        return any(words in problem.removeprefix(self.source) for problem in self._problems)
 
     def raise_problems(self) -> None:
         if self._problems:
@@ -85,15 +84,17 @@ def _syntax_problem(error: MarkedYAMLError, source: str, text: str) -> str:
     mark = error.problem_mark or error.context_mark
     cure = "check the indentation, colons, brackets and quotes there"
     pasted = [n for n, line in enumerate(text.split("\n"), 1) if re.search(r"(^ *|:)[\xa0\u2000-\u200b\u3000]", line)]
+    line = [*text.split("\n"), ""][mark.line]
+    before, here = line[: mark.column][-2:], line[mark.column :]
     if pasted:
         cure = f"line {pasted[0]} has a space that is not an ordinary one, as pasted text often does; retype it"
-    elif "`" in str(error.problem):
+    elif here.startswith("`"):
         cure = "remove Markdown's backticks"
-    elif "\\t" in str(error.problem):
+    elif here.startswith("\t"):
         cure = "indent with spaces, not tabs"
-    elif "escape" in str(error.problem):
+    elif "\\" in before:
         cure = "put text with backslashes in single quotes"
-    elif "another document" in str(error.problem):
+    elif here.startswith("---"):
         cure = "keep one suite in each file"
     elif error.context_mark and error.context_mark.line != mark.line:
         cure += f" and from line {error.context_mark.line + 1}"

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
+from ..discovery.plugins import Plugins
 from ..identity.fingerprint import Dependency
 from ..records.record import Record
 from ..records.settings import Settings
@@ -15,8 +15,7 @@ class Job:
     """Pending runs that differ only in their seed."""
 
     runs: tuple[Record, ...]
-    plugin_files: tuple[Path, ...] = ()
-    plugin_classes: tuple[type, ...] = ()
+    plugins: Plugins = Plugins()  # noqa: RUF009
     labels: tuple[str, str] = ("", "")
     """Of the algorithm and the environment."""
     memory_per_run: int = 0
@@ -24,8 +23,10 @@ class Job:
     watched: bool = False
     """Whether a plugin wants to hear of its episodes as they end."""
     dependencies: tuple[Dependency, ...] = ()
+    libraries: frozenset[str] = frozenset()
     fault: str | None = None
     """As its pair has them."""
+    debug: bool = False
 
     @property
     def settings(self) -> Settings:

@@ -47,8 +47,6 @@ class Trainer:
                 if not all(tally.error for tally in self.meter.tallies):
                     self.meter.finish()
                     self._save([folder / run.run_id / POLICY for run in self.job.runs])
-        except KeyboardInterrupt:
-            raise
         except BaseException as error:
             traceback.print_exc()
             self.fail(traceback_of(error))
@@ -124,6 +122,7 @@ class Trainer:
             device=self.job.device,
             log=partial(self.meter.log, index),
             fail=partial(self.meter.fail, index),
+            debug=self.job.debug,
         )
 
     def _learn(self, env: Any) -> None:

@@ -20,10 +20,10 @@ from ..suite.load import LoadedSuite
 
 def search_spaces(suite: LoadedSuite, plan: Plan) -> list[tuple[Pair, dict[str, Search]]]:
     """The pairs to tune, each with its search. Whatever would make the effort unequal is refused."""
-    complain, spaces = suite.document.complain, []
+    complain, spaces, algorithms = suite.document.complain, [], suite.plugins.load().algorithms
     for pair in plan.pairs:
         entry, path = suite.algorithms[pair.entry], ("algorithms", pair.entry)
-        plugin = plan.registry.algorithms[pair.settings.algorithm]
+        plugin = algorithms[pair.settings.algorithm]
         space = TypeAdapter(dict[str, Search]).validate_python(plugin.search if entry.search is None else entry.search)
         if entry.sweep:
             complain((*path, "sweep"), "a sweep would give it more tries than the others; move its lists under search")

@@ -3,18 +3,22 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
+from ..discovery.plugins import Plugins
 from ..errors import InputError
-from ..planning.plan import Pair, Plan
+from ..planning.plan import Pair
+from ..planning.planner import with_plugins
 from ..plugin.algorithm import VectorAlgorithm
 from ..plugin.params import Range, Search
 from ..records.record import read_tables
 from ..store.records import Stored
 from ..suite.keys import MOST_RUNS
+from ..suite.load import LoadedSuite
 from ..suite.stored_params import as_stored
 
 _RANDOM_TRIALS = 7
@@ -38,14 +42,14 @@ class Winner:
 class Study:
     """The search for one algorithm on one environment. Trial 0 has the suite's own settings."""
 
-    def __init__(self, plan: Plan, pair: Pair, space: Mapping[str, Search], steps: int | None) -> None:
+    def __init__(self, suite: LoadedSuite, pair: Pair, space: Mapping[str, Search], steps: int | None) -> None:
         try:
             import optuna
         except ImportError:
             raise InputError('tune needs Optuna; in Stepmark\'s folder, run pip install ".[tune]"') from None
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.pair, self.steps = pair, steps or pair.settings.budget
-        self._plugin, self._space = plan.registry.algorithms[pair.settings.algorithm], space
+        self._suite, self._space = suite, space
         sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=_RANDOM_TRIALS)
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
         self._asked: dict[int, tuple[Any, dict[str, Any]]] = {0: (None, {})}
@@ -56,10 +60,10 @@ class Study:
             if number:
                 trial = self._study.ask()
                 self._asked[number] = trial, {name: _suggest(trial, name, part) for name, part in self._space.items()}
-            try:
-                return self._with(self._asked[number][1], number)
-            except ValidationError:  # values that are each allowed, but not together
-                self._study.tell(trial, -math.inf)
+            changed = partial(_changed, self._suite.plugins, self.pair, self._asked[number][1], self.steps)
+            if pair := with_plugins(self._suite, changed):
+                return replace(pair, trial=number, twin=pair.twin * MOST_RUNS + number)  # two trials may draw the same
+            self._study.tell(trial, -math.inf)
         raise InputError(f"{self.pair.algorithm}: its search keeps giving parameters that are not allowed; narrow it")
 
     def score(self, pair: Pair, runs: list[Stored]) -> None:
@@ -79,22 +83,22 @@ class Study:
         trial = None if failed == len(self._scores) else best
         return Winner(*self.pair.labels, trial, self._asked[best][1], self._scores[best][1], self._scores[0][1], failed)
 
-    def _with(self, values: dict[str, Any], number: int) -> Pair:
-        base = self.pair.settings
-        params = self._plugin.Params.model_validate(base.params | values)
-        needs = (
-            self._plugin.needs(params, replace(self.pair.task, budget=self.steps))
-            if self.pair.task
-            else self.pair.needs
-        )
-        changes = {
-            "params": as_stored(params),
-            "budget": self.steps,
-            "copies": needs.copies if issubclass(self._plugin, VectorAlgorithm) else 1,
-            "evaluation": base.evaluation.model_copy(update={"every": max(self.steps // 5, 1)}),
-        }
-        twin = self.pair.twin * MOST_RUNS + number  # two trials may draw the same settings
-        return replace(self.pair, settings=base.model_copy(update=changes), needs=needs, trial=number, twin=twin)
+
+def _changed(plugins: Plugins, pair: Pair, values: dict[str, Any], steps: int) -> Pair | None:
+    """None if the values are each allowed, but not together."""
+    base, plugin = pair.settings, plugins.load().algorithms[pair.settings.algorithm]
+    try:
+        params = plugin.Params.model_validate(base.params | values)
+    except ValidationError:
+        return None
+    needs = plugin.needs(params, replace(pair.task.open(), budget=steps)) if pair.task else pair.needs
+    changes = {
+        "params": as_stored(params),
+        "budget": steps,
+        "copies": needs.copies if issubclass(plugin, VectorAlgorithm) else 1,
+        "evaluation": base.evaluation.model_copy(update={"every": max(steps // 5, 1)}),
+    }
+    return replace(pair, settings=base.model_copy(update=changes), needs=needs)
 
 
 def _suggest(trial: Any, name: str, search: Search) -> Any:

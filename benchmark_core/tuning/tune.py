@@ -4,10 +4,10 @@ Trials are ordinary runs. They are proposed in rounds of a fixed size by a seede
 on `--jobs`, and needs no state of its own to resume: it proposes the same trials again, and finds them done.
 """
 
-import sys
 from collections.abc import Mapping, Sequence
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..execution.jobs import select
 from ..execution.progress import Display
 from ..execution.run import Runner, open_pool
-from ..planning.planner import make_plan
+from ..planning.planner import make_plan, with_plugins
 from ..suite.load import SuiteSource, load_suite
 from .search import search_spaces, tuned_path, write_tuned
 from .study import Study, Winner
@@ -55,10 +55,10 @@ def tune(
     trials, trained = trials or effort.trials, 0
     seeds = tuple(islice((seed for seed in count(FIRST_SEED) if seed not in loaded.keys.seeds), effort.seeds))
     with Display(quiet, bars=not debug) as display, closing(open_pool(jobs, cluster, debug, display)) as pool:
-        with redirect_stdout(sys.stderr):
-            plan = make_plan(loaded, pool.hardware, device, pool.examiner)
-        studies = [Study(plan, pair, space, effort.steps) for pair, space in search_spaces(loaded, plan)]
-        runner = Runner(results, pool, display)
+        plan = make_plan(loaded, pool.hardware, device)
+        spaces = with_plugins(loaded, partial(search_spaces, loaded, plan))
+        studies = [Study(loaded, pair, space, effort.steps) for pair, space in spaces]
+        runner = Runner(results, pool, display, classes=plugins)
         for first in range(0, trials, ROUND):
             numbers = range(first, min(first + ROUND, trials))
             display.note(f"trials {numbers[0] + 1} to {numbers[-1] + 1} of {trials}")

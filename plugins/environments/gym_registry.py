@@ -42,9 +42,9 @@ class Gymnasium(Environment):
                 raise InputError(f"there is no module {module}; {cure}") from error
             raise InputError(f"cannot make {self.params.id}: {error}") from error
         except TypeError as error:
-            if "argument" not in str(error):
+            cause = error.__context__ or error  # Gymnasium raises it again, with all the arguments
+            if cause.__traceback__ and cause.__traceback__.tb_next and not arguments:  # from inside the game
                 raise
-            cause = str(error).partition(" was raised from")[0]
             raise InputError(f"{self.params.id} refused its arguments: {cause}; check the keys in params") from error
 
     def dependencies(self) -> Sequence[str]:

@@ -1,7 +1,5 @@
 """Finding plugins, sound or not."""
 
-import os
-
 import pytest
 
 PLUGIN = """
@@ -19,17 +17,9 @@ def register_algorithms():
 SUITE = {"steps": 5, "environments": ["basic"], "algorithms": ["mine"], "plugins": ["mine.py"]}
 
 
-def install(lab, name, source):
-    """A distribution with an entry point, as pip would leave it. Returns the environment in which it is installed."""
-    lab.write(f"site/{name}.py", source)
-    lab.write(f"site/{name}-1.0.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
-    lab.write(f"site/{name}-1.0.dist-info/entry_points.txt", f"[stepmark]\nplugin = {name}\n")
-    return os.environ | {"PYTHONPATH": os.pathsep.join([str(lab.folder / "site"), os.environ.get("PYTHONPATH", "")])}
-
-
 def test_an_installed_plugin_that_raises_on_import_spoils_nothing_else(lab):
-    install(lab, "broken", "raise ImportError('no such GPU library')")
-    env = install(lab, "sound", PLUGIN)
+    lab.install("broken", "raise ImportError('no such GPU library')")
+    env = lab.install("sound", PLUGIN)
     listing = lab.command("list", env=env)
     assert listing.returncode == 0
     assert "ImportError: no such GPU library (broken.py, line 1)" in listing.stdout
@@ -37,8 +27,8 @@ def test_an_installed_plugin_that_raises_on_import_spoils_nothing_else(lab):
 
 
 def test_two_plugins_of_one_name_are_never_chosen_between_silently(lab):
-    install(lab, "first", PLUGIN)
-    env = install(lab, "second", PLUGIN)
+    lab.install("first", PLUGIN)
+    env = lab.install("second", PLUGIN)
     refusal = lab.command("validate", lab.suite(SUITE | {"plugins": []}), env=env)
     assert refusal.returncode == 2
     assert (

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from benchmark_core.execution.supervision import MOST_LOG_BYTES
+from benchmark_core.execution.heartbeat import MOST_LOG_BYTES
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and process groups")
 

@@ -59,7 +59,7 @@ def test_an_edit_trains_only_what_it_changes_and_deletes_nothing(lab, edit, trai
 
 def test_a_failed_run_shows_in_every_table_and_is_trained_again(lab):
     suite = SUITE | {"algorithms": ["saboteur"], "environments": {"lottery": {"threshold": 0}}}
-    assert lab.run(suite, debug=True).failed == 1
+    assert lab.run_here(suite).failed == 1
     summary = "SELECT n_planned, n_completed, n_failed, n_reached, mean_return IS NULL FROM summary"
     assert tuple(lab.sql(summary)[0].values()) == (2, 1, 1, 1, True)
     lab.write("mended", "")

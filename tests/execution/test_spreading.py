@@ -66,7 +66,7 @@ def test_a_conflict_is_reported_and_never_overwritten(lab, monkeypatch):
 
 def test_a_merge_replaces_a_failure_with_a_success_but_not_the_reverse(lab):
     suite = {"steps": 9, "environments": ["clock"], "algorithms": ["saboteur"]}
-    lab.run(suite, debug=True)
+    lab.run_here(suite)
     shutil.copytree("results", "failed")
     local_numbers(lab, suite)
     assert stepmark.merge(["failed"], "local").added == 0

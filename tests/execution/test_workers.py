@@ -76,14 +76,14 @@ def test_a_plugin_that_goes_wrong_fails_its_own_runs_only(lab):
 
 
 def test_a_plugins_own_frames_come_first(lab):
-    (error,) = lab.run({"steps": 9, "environments": ["clock"], "algorithms": ["saboteur"]}, debug=True).errors.values()
+    (error,) = lab.run_here({"steps": 9, "environments": ["clock"], "algorithms": ["saboteur"]}).errors.values()
     assert "toys.py" in error.splitlines()[1]
 
 
 def test_an_environment_that_raises_fails_its_own_runs_only(lab):
     source = lab.toys.read_text().replace("return LotteryEnv()", "raise OSError('no licence')")
     suite = {"plugins": [str(lab.write("faulty.py", source))], "steps": 9, "environments": ["lottery", "clock"]}
-    (error,) = lab.run(suite | {"algorithms": ["random"]}, debug=True).errors.values()
+    (error,) = lab.run_here(suite | {"algorithms": ["random"]}).errors.values()
     assert error.endswith("OSError: no licence")
     assert lab.column("SELECT status FROM runs") == ["failed", "completed"]
 

@@ -58,7 +58,7 @@ def suite_of(lab, *folders):
 def test_two_authors_helpers_of_one_name_are_never_mixed_up(lab):
     for author, action in [("alice", 2), ("bob", 1)]:
         lab.write(f"{author}/model.py", f"def choose(): return {action}")
-        lab.train(suite_of(lab, author))
+        lab.run(suite_of(lab, author))
         assert int(lab.value("SELECT final_return FROM runs")) == action
     (problem,) = lab.problems(suite_of(lab, "alice", "bob"))
     assert "its module model is hidden by alice" in problem
@@ -67,7 +67,7 @@ def test_two_authors_helpers_of_one_name_are_never_mixed_up(lab):
 def test_a_live_process_trains_with_a_helper_as_it_is_now(lab):
     for action in (2, 1):
         lab.write("mine/model.py", f"def choose(): return {action}")
-        lab.train(suite_of(lab, "mine"))
+        lab.run(suite_of(lab, "mine"))
         assert int(lab.value("SELECT final_return FROM runs")) == action
 
 
@@ -76,9 +76,9 @@ def test_a_helpers_generator_carries_nothing_between_jobs_or_from_evaluation(lab
         "mine/model.py", "import numpy as np\nrng = np.random.default_rng(0)\ndef choose(): return rng.integers(3)"
     )
     suite, query = suite_of(lab, "mine"), "SELECT episode_return FROM episodes WHERE seed = 1 ORDER BY step"
-    lab.train(suite | {"seeds": 2})
+    lab.run(suite | {"seeds": 2})
     after_another = lab.column(query)
-    lab.train(suite | {"seeds": [1], "evaluation": {"episodes": 2}})
+    lab.run(suite | {"seeds": [1], "evaluation": {"episodes": 2}})
     assert lab.column(query) == after_another
 
 
@@ -99,9 +99,9 @@ def test_an_edit_to_anything_that_defines_the_game_makes_runs_stale(lab, environ
         lab.write(name, source)
     entry = {"use": "gymnasium", "params": {"id": "Pay-v0"}} if environment == "registered" else None
     suite = {"plugins": ["game.py"], "steps": 1, "environments": {"game": entry}, "algorithms": ["random"]}
-    assert [lab.train(suite).trained for _ in range(2)] == [1, 0]
+    assert [lab.run(suite).trained for _ in range(2)] == [1, 0]
     lab.write(file, sources[file].replace(old, new))
-    assert lab.train(suite).trained == 1
+    assert lab.run(suite).trained == 1
 
 
 def test_a_game_from_a_library_has_that_librarys_version_in_its_fingerprint(lab):

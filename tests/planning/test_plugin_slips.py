@@ -88,14 +88,14 @@ def test_a_faulty_declaration_is_refused(lab, game, table, problem):
     ],
 )
 def test_a_faulty_method_fails_the_runs_with_its_error(lab, game, table, error):
-    (found,) = lab.run(suite(lab, game, table), debug=True).errors.values()
+    (found,) = lab.run_here(suite(lab, game, table)).errors.values()
     assert error in found.splitlines()[-1]
 
 
 def test_an_observation_that_cannot_be_made_fails_only_the_runs_that_use_it(lab):
     game = "observations = ('a', 'b', 'c')\ndef make(self): return Env() if self.observation != 'a' else 1 / 0"
     algorithms = {"table": {"observation": "c"}, "random": None}
-    lab.run(suite(lab, game, algorithms=algorithms), debug=True)
+    lab.run_here(suite(lab, game, algorithms=algorithms))
     assert lab.column("SELECT (observation, status) FROM runs") == [("c", "completed"), ("a", "failed")]
 
 

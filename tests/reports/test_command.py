@@ -8,7 +8,7 @@ import pytest
 
 import benchmark_core
 from benchmark_core import InputError, report
-from benchmark_core.cli.report_command import show_comparison
+from benchmark_core.reporting.cache import comparison
 
 CELLS = {("a", "e"): [1, 2, 3], ("b", "e"): [7, 8, 9]}
 GUIDE = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
@@ -47,13 +47,13 @@ def test_the_page_is_written_only_if_missing_or_out_of_date(project, capsys):
     page = project / "results" / "reports" / "quickstart.html"
     original = page.read_bytes()
     page.write_text("kept")
-    show_comparison("quickstart", project / "results")
+    print(comparison("quickstart", project / "results"))
     assert page.read_text() == "kept"
     os.utime(page, (0, 0))  # as if the command had been killed between its last run and its page
-    show_comparison("quickstart", project / "results")
+    print(comparison("quickstart", project / "results"))
     assert page.read_bytes() == original
     page.unlink()
-    show_comparison("quickstart", project / "results")
+    print(comparison("quickstart", project / "results"))
     assert page.read_bytes() == original
     assert capsys.readouterr().out.count(f"Report: {page}") == 3
 

@@ -92,7 +92,7 @@ def test_the_score_is_the_final_policys_not_the_best(lab):
 
 def test_a_nan_score_fails_the_run_and_reaches_no_threshold(lab):
     clock = {"params": {"reward": "nan"}, "threshold": 100}
-    assert lab.run({"steps": 10, "environments": {"clock": clock}, "algorithms": ["constant"]}, debug=True).failed == 1
+    assert lab.run_here({"steps": 10, "environments": {"clock": clock}, "algorithms": ["constant"]}).failed == 1
     assert lab.sql("SELECT final_return, steps_to_threshold, error FROM runs") == [
         {"final_return": None, "steps_to_threshold": None, "error": "the final evaluation's mean return is nan"}
     ]

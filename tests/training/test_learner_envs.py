@@ -60,7 +60,7 @@ def test_a_stack_gives_each_seed_the_run_it_would_have_had_alone(lab):
 
 def test_one_seed_of_a_stack_fails_alone(lab):
     algorithms = {"crowd": {"params": {"stack": 3, "doomed_seed": 1}}}
-    lab.run({"seeds": 3, "steps": 40, "environments": ["lottery"], "algorithms": algorithms}, debug=True)
+    lab.run_here({"seeds": 3, "steps": 40, "environments": ["lottery"], "algorithms": algorithms})
     assert lab.column("SELECT error FROM runs") == [None, "diverged (at step 4)", None]
 
 

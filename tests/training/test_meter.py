@@ -30,7 +30,7 @@ def run_learner(lab, learn, environment="clock", steps=20, act="return [0] * len
     body = "\n".join(f"        {line}" for line in learn.strip().splitlines())
     lab.write("mine.py", LEARNER.format(learn=body, act=act))
     suite = {"steps": steps, "environments": [environment], "algorithms": ["mine"], **keys}
-    return lab.run(suite | {"plugins": [str(lab.toys), "mine.py"]}, debug=True)
+    return lab.run_here(suite | {"plugins": [str(lab.toys), "mine.py"]})
 
 
 def test_the_budget_ends_a_learner_that_catches_every_exception(lab):

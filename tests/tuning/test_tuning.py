@@ -22,14 +22,15 @@ TRIALS = "SELECT run_id, trial, params, final_return FROM trials"
 
 
 def tune(lab, suite, **options):
-    return stepmark.tune(lab.suite(suite), lab.results, **{"debug": True} | options)
+    with lab.in_this_process():
+        return stepmark.tune(lab.suite(suite), lab.results, **{"jobs": 1} | options)
 
 
 def test_from_poor_settings_it_finds_ones_that_score_clearly_better_on_fresh_seeds(lab):
     tuning = tune(lab, POOR)
     assert lab.sql("FROM runs") == lab.sql("FROM all_runs") == lab.sql("FROM summary") == lab.sql("FROM episodes") == []
     lab.train(POOR)
-    stepmark.run(tuning.suite, lab.results, debug=True)
+    stepmark.run(tuning.suite, lab.results)
     scores = "SELECT final_return FROM runs WHERE algorithm = 'q-learning' AND suite = ?"
     poor, tuned = lab.column(scores, "demo"), lab.column(scores, "suite-tuned")
     print(f"untuned {poor}, tuned {tuned}")
@@ -110,7 +111,7 @@ def test_every_built_in_learner_has_a_default_search_that_it_accepts(lab):
 
 def test_a_second_tuning_hides_no_results_and_adds_to_the_stated_effort(lab):
     first, smoke = tune(lab, TOY, trials=3).suite, tune(lab, TOY, trials=2, overrides={"steps": 2}).suite
-    again = stepmark.tune(first, lab.results, trials=2, debug=True).suite
+    again = stepmark.tune(first, lab.results, trials=2).suite
     plans = [stepmark.validate(file) for file in (first, smoke, again)]
     assert len({plan.suite for plan in plans}) == 3
     assert plans[2].pairs[0].tuning.startswith("best of 5 trials")

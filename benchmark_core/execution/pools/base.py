@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 
 from ...hardware import Hardware
-from ...planning.look import Examiner
 from ...planning.plan import Plan
 from ...training.job import Job
 from ..heartbeat import RunningJob
@@ -16,8 +15,6 @@ class Pool(ABC):
     hardware: Hardware
     description: str
     """Such as "on 2 workers"."""
-    examiner: Examiner | None = None
-    """Where environments are made while a suite is planned, if not in this process."""
 
     def prepare(self, plan: Plan) -> None:  # noqa: B027
         """The jobs that follow are of this plan."""

@@ -13,14 +13,13 @@ from distributed.scheduler import KilledWorker
 
 from ...errors import InputError
 from ...hardware import Hardware
-from ...identity.codebase import Codebase
 from ...planning.plan import Plan
 from ...training.job import Job
 from ..heartbeat import Heartbeat, RunningJob
 from ..progress import Display
-from . import dask_worker, worker
+from ..work import fail
+from . import dask_worker
 from .base import TICK, Pool
-from .local import LocalPool
 
 
 class ClusterPool(Pool):
@@ -30,8 +29,6 @@ class ClusterPool(Pool):
         except (OSError, ValueError) as error:
             cure = "give the address that `dask scheduler` prints, such as tcp://host:8786"
             raise InputError(f"--cluster {address}: no Dask scheduler answers there ({error}); {cure}") from None
-        self._examining = LocalPool(1, Hardware())
-        self.examiner = self._examining.examiner
         self.description = f"on the cluster at {address}"
         self._address, self._display = address, display
         self._sources: dict[str, bytes] = {}
@@ -61,12 +58,9 @@ class ClusterPool(Pool):
 
     def prepare(self, plan: Plan) -> None:
         """Gather the local plugin files, each with the modules beside it that the plan's code imports."""
-        self._examining.close()
-        codebase = Codebase(plan.registry)
-        codes = [codebase.behind(pair.settings, pair.dependencies) for pair in plan.pairs]
-        used = {file for code in codes for file in code.modules.values()} | set(plan.plugin_files)
-        homes = list(dict.fromkeys(file.parent for file in plan.plugin_files))
-        self._files = tuple(Path(str(homes.index(file.parent)), file.name) for file in plan.plugin_files)
+        used = {file for pair in plan.pairs for file in pair.code.modules.values()} | set(plan.plugins.files)
+        homes = list(dict.fromkeys(file.parent for file in plan.plugins.files))
+        self._files = tuple(Path(str(homes.index(file.parent)), file.name) for file in plan.plugins.files)
         self._sources = {
             f"{i}/{file.relative_to(home).as_posix()}": file.read_bytes()
             for i, home in enumerate(homes)
@@ -83,8 +77,11 @@ class ClusterPool(Pool):
         allowed = [address for address in self._workers() if address not in self._refused] if self._refused else None
         future = self._client.submit(
             dask_worker.train,
-            dask_worker.Parcel(
-                replace(running.job, plugin_files=self._files), self._sources, self._topic, running.folder.name
+            dask_worker.RemoteJob(
+                replace(running.job, plugins=replace(running.job.plugins, files=self._files)),
+                self._sources,
+                self._topic,
+                running.folder.name,
             ),
             key=f"stepmark-{uuid.uuid4().hex}",
             workers=allowed,
@@ -103,7 +100,6 @@ class ClusterPool(Pool):
         return [running for future in list(self._running) if future.done() and (running := self._collect(future))]
 
     def close(self) -> None:
-        self._examining.close()
         self._client.close()  # the scheduler then cancels its jobs
 
     def _collect(self, future: distributed.Future) -> RunningJob | None:
@@ -111,7 +107,7 @@ class ClusterPool(Pool):
         try:
             result = future.result()
         except KilledWorker:
-            worker.fail(running.job, running.folder, "Several of the cluster's workers died while they ran this job")
+            fail(running.job, running.folder, "Several of the cluster's workers died while they ran this job")
             return running
         except distributed.client.FutureCancelledError as error:
             raise ConnectionError(f"the cluster at {self._address} is gone ({error.reason})") from None

@@ -1,7 +1,6 @@
 """What runs on a Dask worker: one job, in a process of its own, looked after as on any machine."""
 
 import io
-import multiprocessing
 import shutil
 import tempfile
 import threading
@@ -17,14 +16,14 @@ import distributed
 from ...hardware import Hardware
 from ...training.job import Job
 from ..heartbeat import HEARTBEAT, NEWS, RunningJob
+from ..work import OtherCode
 from .local import LocalPool
-from .worker import OtherCode
 
 _thread = threading.local()
 
 
 @dataclass(frozen=True)
-class Parcel:
+class RemoteJob:
     job: Job
     sources: Mapping[str, bytes]
     """The local plugin files and their helper modules, by a relative path. The job's files are among them."""
@@ -45,36 +44,36 @@ def survey(dask_worker: Any) -> dict[str, Any]:
     return {"version": version("stepmark"), "memory": hardware.memory, "gpus": hardware.gpus if offers_gpu else []}
 
 
-def train(parcel: Parcel) -> bytes | Refusal:
+def train(remote: RemoteJob) -> bytes | Refusal:
     dask_worker, key = distributed.get_worker(), distributed.worker.thread_state.key
-    if getattr(_thread, "topic", None) != parcel.topic:  # another command: its helper modules may differ
-        if hasattr(_thread, "bench"):
-            _thread.bench.close()
-        _thread.topic, _thread.bench = parcel.topic, _Bench(parcel, Path(dask_worker.local_directory))
-    bench: _Bench = _thread.bench
-    job = replace(parcel.job, plugin_files=tuple(bench.folder / file for file in parcel.job.plugin_files))
-    running = RunningJob(job, Path(tempfile.mkdtemp(dir=bench.folder)))
-    bench.start(running)
-    while not bench.wait():
+    if getattr(_thread, "topic", None) != remote.topic:  # another command: its helper modules may differ
+        if hasattr(_thread, "pool"):
+            _thread.pool.close()
+        _thread.topic, _thread.pool = remote.topic, _CommandPool(remote, Path(dask_worker.local_directory))
+    pool: _CommandPool = _thread.pool
+    files = tuple(pool.folder / file for file in remote.job.plugins.files)
+    job = replace(remote.job, plugins=replace(remote.job.plugins, files=files))
+    running = RunningJob(job, Path(tempfile.mkdtemp(dir=pool.folder)))
+    pool.start(running)
+    while not pool.wait():
         if getattr(dask_worker.state.tasks.get(key), "state", "cancelled") == "cancelled":
-            bench.close()
+            pool.close()
             del _thread.topic
             return b""
-        dask_worker.log_event(parcel.topic, [parcel.name, list(running.heartbeat() or ()), running.news()])
-    result = Refusal(dask_worker.address, bench.refusals.pop()) if bench.refusals else _pack(running)
+        dask_worker.log_event(remote.topic, [remote.name, list(running.heartbeat() or ()), running.news()])
+    result = Refusal(dask_worker.address, pool.refusals.pop()) if pool.refusals else _pack(running)
     shutil.rmtree(running.folder, ignore_errors=True)
     return result
 
 
-class _Bench(LocalPool):
-    """A worker process and a copy of one command's plugin files, kept from job to job."""
+class _CommandPool(LocalPool):
+    """A worker and a copy of one command's plugin files, kept from job to job."""
 
-    def __init__(self, parcel: Parcel, scratch: Path) -> None:
+    def __init__(self, remote: RemoteJob, scratch: Path) -> None:
         super().__init__(1, Hardware())
-        multiprocessing.current_process().daemon = False  # as a daemon, a Dask worker could start no process
         self.refusals: list[str] = []
         self.folder = Path(tempfile.mkdtemp(prefix="stepmark-", dir=scratch))
-        for name, content in parcel.sources.items():
+        for name, content in remote.sources.items():
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_bytes(content)
 

@@ -2,153 +2,111 @@
 
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
-import loky
 import psutil
 
 from ...hardware import Hardware
+from ...plugin.text import last_lines
+from ...processes.worker import Died, Worker, take_worker
+from ...records.record import LOG
 from ...training.job import Job
-from ..examining import WorkerExaminer
 from ..heartbeat import RunningJob
-from ..processes import cause_of_death, new_executor, resident_memory
-from ..supervision import Supervisor, log_ending, trim_log
-from . import worker
+from ..work import OtherCode, fail, preload_for, work
 from .base import TICK, Pool
 
 WORKER_MEMORY = 500_000_000
 """What a worker takes before its buffers, with torch loaded."""
 
 
-@dataclass(frozen=True)
-class _Slot:
-    running: RunningJob
-    executor: loky.ProcessPoolExecutor
-    supervisor: Supervisor
-
-
 class LocalPool(Pool):
-    """Worker processes: at most `size`, and no more than fit in memory."""
+    """At most `size` jobs at a time, and no more than fit in memory. With `debug`, they use this process's console."""
 
-    def __init__(self, size: int | None, hardware: Hardware) -> None:
-        self.hardware = hardware
-        self._size = size or hardware.cores
+    def __init__(self, size: int | None, hardware: Hardware, debug: bool = False) -> None:
+        self.hardware, self._debug = hardware, debug
+        self._size = 1 if debug else size or hardware.cores
         self.description = f"on up to {self._size} workers" if self._size > 1 else "on 1 worker"
-        self._slots: dict[Future, _Slot] = {}
-        self._idle: list[loky.ProcessPoolExecutor] = []
-        self.examiner = WorkerExaminer(self._idle)
+        self._busy: dict[Future, tuple[RunningJob, Worker]] = {}
+        self._idle: list[Worker] = []
         self._memory = min(psutil.virtual_memory().available, hardware.memory)
 
     def place(self, job: Job) -> Job | None:
-        running = [slot.running.job for slot in self._slots.values()]
-        if len(running) >= self._size:
-            return None
-        job = share_gpus(job, running, self.hardware)
-        on_device = [other for other in running if other.device == job.device]
-        fits = _memory_of([*running, job]) <= self._memory
-        return (
-            job
-            if not running or (fits and _memory_of([*on_device, job]) <= self.hardware.capacity(job.device))
-            else None
-        )
+        others = [running.job for running, _ in self._busy.values()]
+        job = share_gpus(job, others, self.hardware)
+        on_device = [other for other in others if other.device == job.device]
+        fits = _memory_of([*others, job]) <= self._memory
+        fits = fits and _memory_of([*on_device, job]) <= self.hardware.capacity(job.device)
+        return job if not others or (fits and len(others) < self._size) else None
 
     def start(self, running: RunningJob) -> None:
-        executor = self._idle.pop() if self._idle else new_executor()
-        try:
-            future = executor.submit(worker.work, running.job, running.folder)
-        except loky.BrokenProcessPool:  # it died while idle
-            return self.start(running)
-        self._slots[future] = _Slot(running, executor, Supervisor(running))
+        worker, job = self._idle.pop() if self._idle else take_worker(), replace(running.job, debug=self._debug)
+        self._busy[worker.submit(partial(work, job, running.folder), preload_for(job), self._debug)] = running, worker
 
     def wait(self) -> list[RunningJob]:
-        done, _ = wait(self._slots, timeout=TICK, return_when=FIRST_COMPLETED)
+        done, _ = wait(self._busy, timeout=TICK, return_when=FIRST_COMPLETED)
         ended = [self._collect(future) for future in done]
         hungriest = self._hungriest()
-        for future, slot in list(self._slots.items()):
-            trim_log(slot.running)
+        for future, (running, _) in list(self._busy.items()):
+            running.trim_log()
             if future is hungriest:
-                ended.append(self._abort(future, "Stopped: the machine ran out of memory, and this job held the most"))
-            elif slot.supervisor.has_hung():
-                cause = (
-                    f"Stopped: no step for {slot.running.job.timeout:g} s; if that is normal, raise the suite's timeout"
+                ended.append(
+                    self._collect(future, "Stopped: the machine ran out of memory, and this job held the most")
                 )
-                ended.append(self._abort(future, cause))
+            elif not self._debug and running.has_hung():
+                cause = f"Stopped: no step for {running.job.timeout:g} s; if that is normal, raise the suite's timeout"
+                ended.append(self._collect(future, cause))
         return ended
 
     def close(self) -> None:
-        for executor in self._idle + [slot.executor for slot in self._slots.values()]:
-            executor.shutdown(kill_workers=True)
+        for worker in self._idle + [worker for _, worker in self._busy.values()]:
+            worker.close()
+        wait(self._busy, timeout=5)
         self._idle.clear()
-        self._slots.clear()
+        self._busy.clear()
 
-    def refused(self, running: RunningJob, error: worker.OtherCode) -> None:
-        worker.fail(
-            running.job, running.folder, f"{error}\nThe plugin changed while the suite was running; run it again"
-        )
+    def refused(self, running: RunningJob, error: OtherCode) -> None:
+        fail(running.job, running.folder, f"{error}\nThe plugin changed while the suite was running; run it again")
 
-    def _collect(self, future: Future) -> RunningJob:
-        slot = self._slots[future]
+    def _collect(self, future: Future, stop_because: str | None = None) -> RunningJob:
+        running, worker = self._busy.pop(future)
+        self._idle.append(worker)
+        if stop_because:
+            worker.close()
         try:
             future.result()
-        except loky.BrokenProcessPool as error:
-            return self._abort(future, cause_of_death(error))
-        except worker.OtherCode as error:
-            self.refused(slot.running, error)
-        trim_log(slot.running)
-        del self._slots[future]
-        if resident_memory(slot.executor) > 3 * WORKER_MEMORY:  # what a job leaked must not weigh on the next
-            slot.executor.shutdown(kill_workers=True)
-        else:
-            self._idle.append(slot.executor)
-        return slot.running
-
-    def _abort(self, future: Future, cause: str) -> RunningJob:
-        slot = self._slots.pop(future)
-        slot.executor.shutdown(kill_workers=True)
-        trim_log(slot.running)
-        worker.fail(slot.running.job, slot.running.folder, f"{log_ending(slot.running)}\n{cause}".strip())
-        return slot.running
+        except Died as error:
+            fail(
+                running.job, running.folder, "\n".join([*last_lines(running.folder / LOG), stop_because or str(error)])
+            )
+        except OtherCode as error:
+            self.refused(running, error)
+        running.trim_log()
+        return running
 
     def _hungriest(self) -> Future | None:
         """The job to give up when memory has all but run out, before the system swaps or picks a victim itself."""
-        if not self._slots or psutil.virtual_memory().available > self.hardware.memory // 50:
+        if not self._busy or psutil.virtual_memory().available > self.hardware.memory // 50:
             return None
-        held = {future: resident_memory(slot.executor) for future, slot in self._slots.items()}
+        held = {future: _resident_memory(worker) for future, (_, worker) in self._busy.items()}
         future = max(held, key=held.__getitem__)
-        return future if held[future] > 2 * _memory_of([self._slots[future].running.job]) else None
+        return future if held[future] > 2 * _memory_of([self._busy[future][0].job]) else None
 
 
-class InProcess(Pool):
-    """For `--debug`: jobs run one by one in the calling process, where a debugger can reach them."""
-
-    description = "in this process"
-
-    def __init__(self, hardware: Hardware) -> None:
-        self.hardware = hardware
-        self._next: list[RunningJob] = []
-
-    def place(self, job: Job) -> Job | None:
-        return None if self._next else job
-
-    def start(self, running: RunningJob) -> None:
-        self._next.append(running)
-
-    def wait(self) -> list[RunningJob]:
-        running = self._next.pop()
-        try:
-            worker.train(running.job, running.folder)
-        except worker.OtherCode as error:
-            worker.fail(running.job, running.folder, str(error))
-        return [running]
-
-
-def share_gpus(job: Job, running: Sequence[Job], hardware: Hardware) -> Job:
+def share_gpus(job: Job, others: Sequence[Job], hardware: Hardware) -> Job:
     """A job for plain `cuda` goes to the GPU with the fewest jobs."""
     if job.device != "cuda" or len(hardware.gpus) < 2:
         return job
-    busy = [other.device for other in running]
+    busy = [other.device for other in others]
     return job.on(min((f"cuda:{i}" for i in range(len(hardware.gpus))), key=busy.count))
 
 
 def _memory_of(jobs: Sequence[Job]) -> int:
     return sum(WORKER_MEMORY + job.memory for job in jobs)
+
+
+def _resident_memory(worker: Worker) -> int:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).memory_info().rss if (pid := worker.current and worker.current.pid) else 0
+    return 0

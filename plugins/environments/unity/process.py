@@ -8,9 +8,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmark_core import last_lines
+
 from . import keeper
 
-_LOG_LINES, _LOG_BYTES = 20, 4000
+_LOG_LINES = 20
 
 
 class PlayerError(RuntimeError):
@@ -62,7 +64,7 @@ class Process:
     def failure(self, cause: str) -> PlayerError:
         """End the player, and give the error to raise."""
         keeper.end(self._player.pid)
-        lines = [line for file in (self._printed, self._log) for line in _last_lines(file)]
+        lines = [line for file in (self._printed, self._log) for line in last_lines(file, _LOG_LINES)]
         log = (
             "\n".join(["The player's log ends:", *(f"  {line}" for line in lines)])
             if lines
@@ -77,10 +79,3 @@ class Process:
         with suppress(OSError):
             if not self._printed.stat().st_size:
                 self._printed.unlink()
-
-
-def _last_lines(file: Path) -> list[str]:
-    with suppress(OSError), file.open("rb") as stream:
-        stream.seek(max(file.stat().st_size - _LOG_BYTES, 0))
-        return [line for line in stream.read().decode(errors="replace").splitlines() if line.strip()][-_LOG_LINES:]
-    return []

@@ -41,7 +41,7 @@ def test_a_seed_that_diverges_fails_alone(lab, echo, plugins, monkeypatch, name,
         return step(learner, actions)
 
     monkeypatch.setattr(Learner, "step", poisoned)
-    lab.run(suite | {"name": "poisoned"}, debug=True)
+    lab.run_here(suite | {"name": "poisoned"})
 
     first, second, third = lab.column("SELECT error FROM runs WHERE suite = 'poisoned' ORDER BY seed")
     assert first is third is None
@@ -59,7 +59,7 @@ def test_a_seed_that_diverges_after_its_last_update_is_not_scored(lab, echo, mon
             learner.policy.weights.values[0, 0] = torch.inf
 
     monkeypatch.setattr(Learner, "log", poisoned)
-    lab.run(echo("dqn", 64, seeds=2), debug=True)
+    lab.run_here(echo("dqn", 64, seeds=2))
     assert lab.column("SELECT status FROM runs ORDER BY seed") == ["failed", "completed"]
 
 

@@ -49,7 +49,7 @@ def test_a_player_without_permission_to_run_names_the_cure(lab, launch):
 def test_a_player_that_is_killed_or_hangs_fails_its_run_alone(lab, puppet, suite, how, timeout, cause):
     plan = suite(puppet("fails_in_training", how, timeout=timeout))
     plan["environments"]["basic"] = {}
-    lab.run(plan, debug=True)
+    lab.run_here(plan)
     failed, completed = lab.sql("SELECT status, error FROM runs ORDER BY environment DESC")
     assert (failed["status"], completed["status"]) == ("failed", "completed")
     assert cause in failed["error"]
@@ -59,12 +59,12 @@ def test_a_player_that_is_killed_or_hangs_fails_its_run_alone(lab, puppet, suite
 
 
 def test_a_missing_player_fails_its_runs_and_says_where_it_was_sought(lab, suite):
-    (error,) = lab.run(suite({"player": "builds/Nothing"}), debug=True).errors.values()
+    (error,) = lab.run_here(suite({"player": "builds/Nothing"})).errors.values()
     assert f"there is no Unity player at {lab.folder / 'builds' / 'Nothing'}" in error
 
 
 def test_a_player_that_failed_while_planning_never_trains_on_guessed_settings(lab, puppet, suite):
-    (error,) = lab.run(suite(puppet("fails_only_once")), debug=True).errors.values()
+    (error,) = lab.run_here(suite(puppet("fails_only_once"))).errors.values()
     assert error.endswith("exited with code 3 before it connected")
 
 

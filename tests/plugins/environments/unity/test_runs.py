@@ -96,14 +96,14 @@ def test_runs_at_once_give_the_numbers_of_runs_in_turn_however_often_evaluated(l
 
 def test_a_run_follows_its_builds_files_and_not_their_place(lab, puppet, suite, monkeypatch):
     plan, moved = lab.suite(suite(puppet("targets"))), lab.folder / "elsewhere"
-    assert stepmark.run(plan, lab.results, debug=True).completed == 1
+    assert stepmark.run(plan, lab.results).completed == 1
     assert not [file for file in lab.results.glob("records/*/*/run.json") if str(lab.folder) in file.read_text()]
     moved.mkdir()
     for name in ("builds", "suite.yaml"):
         shutil.move(name, moved)
-    assert stepmark.run(moved / "suite.yaml", lab.results, debug=True).trained == 0
+    assert stepmark.run(moved / "suite.yaml", lab.results).trained == 0
     lab.write("elsewhere/builds/Puppet_Data/level0", "a new scene")
-    assert stepmark.run(moved / "suite.yaml", lab.results, debug=True).trained == 1
+    assert stepmark.run(moved / "suite.yaml", lab.results).trained == 1
 
     monkeypatch.setattr("platformdirs.user_state_path", lambda name: lab.folder / "a stranger's")
     with pytest.raises(stepmark.InputError, match="launches only what you have trained on this machine"):

@@ -1,0 +1,38 @@
+"""A suite's own plugins, in the form in which they travel to fresh processes, and what those import ahead."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from ..processes.worker import Sealed
+from .registry import Registry
+
+_FORK_SAFE = {
+    "torch": ("torch", "torch._dynamo"),  # its optimisers import the second, which takes as long again
+    "stable_baselines3": ("torch._dynamo", "stable_baselines3"),
+    "sb3_contrib": ("torch._dynamo", "sb3_contrib"),
+}
+"""Slow libraries whose import is known to change nothing for other jobs. Any other is imported anew by each."""
+
+
+@dataclass(frozen=True)
+class Plugins:
+    files: tuple[Path, ...] = ()
+    classes: Sealed[list[type]] | None = None
+    """Those that were handed over in Python."""
+
+    def load(self) -> Registry:
+        return Registry(self.files, self.classes.open() if self.classes else ())
+
+
+def slow_modules(libraries: Iterable[str]) -> tuple[str, ...]:
+    """What is worth importing ahead, for code that uses these libraries."""
+    return tuple(module for library in sorted(libraries) for module in _FORK_SAFE.get(library, ()))
+
+
+def import_all(modules: Iterable[str]) -> None:
+    for module in modules:
+        with suppress(Exception):  # the code that needs it will say so
+            import_module(module)
