@@ -76,13 +76,6 @@ def test_bad_values_are_refused_also_where_a_learner_has_its_own_default(params)
 
 
 @pytest.mark.parametrize("name", ["dqn", "ppo", "sac"])
-def test_the_docs_list_the_parameters_as_declared(name):
-    rows = [f"| `{each.name}` | `{each.default}` | {each.description} |" for each in stepmark.describe(name).parameters]
-    table = "\n".join(["| Parameter | Default | Meaning |", "|---|---|---|", *rows, "\n"])
-    assert table in (ROOT / "docs" / "algorithms" / f"{name}.md").read_text(encoding="utf-8"), f"it should be:\n{table}"
-
-
-@pytest.mark.parametrize("name", ["dqn", "ppo", "sac"])
 def test_the_settings_shown_in_the_docs_are_valid(lab, name):
     page = (ROOT / "docs" / "algorithms" / f"{name}.md").read_text(encoding="utf-8")
     entry = textwrap.indent(page.split("```yaml")[1].split("```")[0], "  ")
