@@ -23,12 +23,9 @@ lint: .venv/installed-dev
 docs: .venv/installed-dev
 	STEPMARK_WRITE_DOCS=1 $(BIN)/pytest --quiet tests/test_docs.py -k tables
 
-# Takes hours, and resumes. Then rewrites the tables and figures of docs/paper.md.
+# Takes hours, and resumes. Then rewrites the tables and figures of the founding study.
 paper: .venv/installed
-	for suite in paper paper-initial-values paper-candidates paper-tuned continuous; do \
-		$(BIN)/stepmark run $$suite || exit; \
-	done
-	$(BIN)/python -m benchmarks.paper $(if $(STEPMARK_UNITY_DATA),--frames "$(STEPMARK_UNITY_DATA)/gridworld_frames.npz")
+	$(BIN)/python -m benchmarks.paper --train $(if $(STEPMARK_UNITY_DATA),--frames "$(STEPMARK_UNITY_DATA)/gridworld_frames.npz")
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""What the harness costs. Run it on a quiet machine with two cores or more.
+"""What the harness costs, for docs/speed.md. Run it on a quiet machine with two cores or more.
 
 python benchmarks/harness.py [sb3] [q-learning] [jobs] [tiny-runs] [memory]
 """
@@ -9,14 +9,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import psutil
+from pages import record
 
 import benchmark_core as stepmark
 
 CARTPOLE = {"cartpole": {"use": "gymnasium", "params": {"id": "CartPole-v1"}}}
 RARELY = {"every": "1e9", "episodes": 1}
+
+Results = Iterator[tuple[str, str]]
+"""What was measured, which names a row of the table, and the result."""
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -39,7 +43,7 @@ def in_turns(ours: Callable[[int], float], bare: Callable[[int], float]) -> tupl
     return statistics.median(t for t, _ in times), statistics.median(t for _, t in times)
 
 
-def sb3() -> None:
+def sb3() -> Results:
     import stable_baselines3
     import torch
 
@@ -54,9 +58,7 @@ def sb3() -> None:
             return train_seconds(steps, CARTPOLE, [f"sb3-{name.lower()}"], seed)
 
         through, alone = in_turns(ours, bare)
-        print(
-            f"SB3's {name}, CartPole: {steps / alone:,.0f} steps/s bare; Stepmark takes {through / alone:.3f}× the time"
-        )
+        yield f"SB3's {name} on CartPole: training time in Stepmark ÷ alone", f"{through / alone:.2f}"
 
 
 def bare_q_learning(seed: int, steps: int) -> float:
@@ -77,26 +79,26 @@ def bare_q_learning(seed: int, steps: int) -> float:
     return time.perf_counter() - started
 
 
-def q_learning() -> None:
+def q_learning() -> Results:
     steps = 600_000
     through, alone = in_turns(
         lambda seed: train_seconds(steps, ["gridworld"], ["q-learning"], seed),
         lambda seed: bare_q_learning(seed, steps),
     )
-    speeds = f"{steps / alone:,.0f} steps/s bare, {steps / through:,.0f} in Stepmark"
-    print(f"Q-learning, GridWorld: {speeds}: {alone / through:.2f} of the speed")
+    speeds = f"{round(steps / through, -3):,.0f} and {round(steps / alone, -3):,.0f} steps/s"
+    yield "Q-learning on GridWorld, in Stepmark and in a plain loop", f"{speeds}: {alone / through:.2f} of the speed"
 
 
-def jobs() -> None:
+def jobs() -> Results:
     suite = {"seeds": 8, "steps": 30_720, "environments": CARTPOLE, "algorithms": ["sb3-ppo"]}
     seconds = []
     for count in (1, 2):
         with tempfile.TemporaryDirectory() as results:
             seconds.append(timed(lambda: stepmark.run(suite, results, jobs=count, quiet=True)))  # noqa: B023
-    print(f"8 sb3-ppo runs: {seconds[0]:.1f} s on one job, {seconds[1]:.1f} s on two: {seconds[0] / seconds[1]:.2f}×")
+    yield "Eight runs of `sb3-ppo`, on two workers against one", f"{seconds[0] / seconds[1]:.2f} times as fast"
 
 
-def tiny_runs() -> None:
+def tiny_runs() -> Results:
     """All of a tiny run's time counts as overhead, its two evaluations and the command's start-up included."""
     for runs in (1_000, 10_000):
         with tempfile.TemporaryDirectory() as folder:
@@ -108,10 +110,12 @@ def tiny_runs() -> None:
                 timed(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))  # noqa: B023
                 for _ in range(2)
             )
-        print(f"{runs:,} tiny runs on one job: {first:.1f} s, {first / runs * 1000:.1f} ms each; again: {again:.2f} s")
+        yield f"{runs:,} runs of ten steps, on one worker", f"{first / runs * 1000:.0f} ms a run"
+    yield f"The same command again, once those {runs:,} are done", f"{again:.1f} s"
 
 
-def memory() -> None:
+def memory() -> Results:
+    peaks = []
     for steps in (200_000, 2_000_000, 8_000_000):
         suite = {"seeds": 1, "steps": steps, "environments": ["gridworld"], "algorithms": ["q-learning"]}
         with tempfile.TemporaryDirectory() as results:
@@ -126,10 +130,13 @@ def memory() -> None:
                     continue
                 time.sleep(0.01)
             episodes = stepmark.sql("SELECT count(*) AS n FROM episodes", results)[0]["n"]
-        print(f"Q-learning for {steps:,} steps: {episodes:,} episodes, and the worker peaks at {peak / 1e6:.0f} MB")
+        peaks.append((episodes, peak))
+        yield f"A worker's peak memory in {steps:,} steps of Q-learning", f"{peak / 1e6:.0f} MB"
+    (fewest, least), *_, (most, greatest) = peaks
+    yield "The memory that each of those episodes adds", f"{(greatest - least) / (most - fewest):.0f} bytes"
 
 
 if __name__ == "__main__":
     parts = {"sb3": sb3, "q-learning": q_learning, "jobs": jobs, "tiny-runs": tiny_runs, "memory": memory}
     for part in sys.argv[1:] or parts:
-        parts[part]()
+        record("harness", ({"Measure": measure, "Result": result} for measure, result in parts[part]()), keys=1)

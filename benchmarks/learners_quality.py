@@ -7,6 +7,9 @@ They are ordinary suites, so a second call with the same results folder trains o
 
 import argparse
 from pathlib import Path
+from statistics import mean
+
+from pages import markdown, number
 
 import benchmark_core as stepmark
 
@@ -18,19 +21,21 @@ FINAL_RETURNS = """
 """
 
 
-def number(value: float | None) -> str:
-    if value is None:
-        return "none"
-    return f"{value:.{0 if abs(value) >= 10 else 2}f}".replace("-", "−")
+def score(value: float | None) -> str:
+    return "none" if value is None else number(value, ".0f" if abs(value) >= 10 else ".2f")
 
 
-def print_table(suite: str, results: Path) -> None:
-    print(f"\n{suite}\n\n| Environment | Algorithm | Steps | Mean final return | Each seed |\n|---|---|--:|--:|---|")
-    for pair in stepmark.sql(FINAL_RETURNS, results, [suite]):
-        returns = pair["returns"]
-        mean = None if None in returns else sum(returns) / len(returns)
-        cells = [pair["environment"], f"`{pair['algorithm']}`", f"{pair['budget']:,}", number(mean)]
-        print("|", " | ".join([*cells, ", ".join(map(number, returns))]), "|")
+def table(suite: str, results: Path) -> str:
+    return markdown(
+        {
+            "Environment": pair["environment"],
+            "Algorithm": f"`{pair['algorithm']}`",
+            "Steps": f"{pair['budget']:,}",
+            "Mean final return": score(None if None in pair["returns"] else mean(pair["returns"])),
+            "Each seed": ", ".join(map(score, pair["returns"])),
+        }
+        for pair in stepmark.sql(FINAL_RETURNS, results, [suite])
+    )
 
 
 def main() -> None:
@@ -44,7 +49,7 @@ def main() -> None:
         parser.error(f"no such suite: {', '.join(unknown)}")
     for suite in arguments.suites or SUITES:
         stepmark.run(SUITES[suite], arguments.results, only=arguments.only, keep_stale=arguments.keep_stale)
-        print_table(suite, arguments.results)
+        print(f"\n{suite}\n\n{table(suite, arguments.results)}")
 
 
 if __name__ == "__main__":

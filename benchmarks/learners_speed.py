@@ -1,4 +1,4 @@
-"""Whole runs of dqn, ppo and sac, timed beside stable-baselines3 on one core. Prints a Markdown table.
+"""Whole runs of dqn, ppo and sac, timed beside stable-baselines3 on one core. For docs/speed.md and the README.
 
 Usage: python benchmarks/learners_speed.py [ROW ...] [--sbx PYTHON]
 
@@ -19,6 +19,7 @@ from functools import cache
 from pathlib import Path
 
 import psutil
+from pages import ROOT, fill, record, recorded
 
 import benchmark_core as stepmark
 
@@ -118,19 +119,28 @@ def peer(row: Row, library: str, python: str, updates: int) -> float:
     return seconds + (row.seeds - 1) * seed["seconds"]
 
 
-def measure(row: Row, sbx: str | None) -> list[str]:
+def measure(row: Row, sbx: str | None) -> dict[str, str]:
     seconds, updates = ours(row)
     total = row.seeds * row.steps
     title = row.title if row.precision == "float32" else f"{row.title}, ours in {row.precision}"
-    cells = [title, str(row.seeds), f"{row.steps:,}", f"{updates:,}", f"{total / seconds:,.0f}"]
-    peers = {"stable_baselines3": sys.executable} | ({"sbx": sbx} if sbx else {})
-    for library, python in peers.items():
-        if library == "sbx" and row.environment == "gridworld":  # which its environment does not have
-            cells += ["", ""]
-            continue
+    cells = {"Work": title, "Seeds": str(row.seeds), "Steps": f"{row.steps:,}", "Updates": f"{updates:,}"}
+    cells["Ours, steps/s"] = f"{total / seconds:,.0f}"
+    peers = [("SB3", "stable_baselines3", sys.executable)]
+    if sbx and row.environment != "gridworld":  # sbx-rl's Python environment does not have that game
+        peers.append(("sbx-rl", "sbx", sbx))
+    for name, library, python in peers:
         theirs = peer(row, library, python, updates)
-        cells += [f"{total / theirs:,.0f}", f"{theirs / seconds:.1f}"]
+        cells |= {f"{name}, steps/s": f"{total / theirs:,.0f}", f"Ours ÷ {name}": f"{theirs / seconds:.1f}"}
     return cells
+
+
+def headline() -> str:
+    """The README's sentence, from every row on the page, whether it was measured now or before."""
+    ratios = [float(row["Ours ÷ SB3"]) for block in ("learners", "learners-untuned") for row in recorded(block)]
+    return (
+        f"Over all {len(ratios)} workloads that we time, the built-in DQN, PPO and SAC are **{min(ratios)} to "
+        f"{max(ratios)} times as fast** as\nstable-baselines3 on one core."
+    )
 
 
 def main() -> None:
@@ -149,11 +159,9 @@ def main() -> None:
     if hasattr(process, "cpu_affinity"):  # macOS has none; each side still has one thread
         process.cpu_affinity(process.cpu_affinity()[-1:])
 
-    header = ["Work", "Seeds", "Steps", "Updates", "Ours, steps/s", "SB3, steps/s", "Ours ÷ SB3"]
-    header += ["sbx-rl, steps/s", "Ours ÷ sbx-rl"] if arguments.sbx else []
-    print("|", " | ".join(header), "|\n|---" + "|--:" * (len(header) - 1) + "|", flush=True)
     for name in arguments.rows or ROWS:
-        print("|", " | ".join(measure(known[name], arguments.sbx)), "|", flush=True)
+        record("learners" if name in ROWS else "learners-untuned", [measure(known[name], arguments.sbx)], keys=2)
+        fill(ROOT / "README.md", {"speed": headline()})
 
 
 if __name__ == "__main__":

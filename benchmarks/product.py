@@ -1,6 +1,6 @@
-"""Every command and its Python twin, and every algorithm on every kind of observation. Prints Markdown tables.
+"""Every command and its Python twin, and every algorithm on every kind of observation. For docs/speed.md.
 
-python benchmarks/product.py [commands] [algorithms]
+python benchmarks/product.py [commands] [checks] [algorithms]
 """
 
 import os
@@ -8,13 +8,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import chdir
 from itertools import count
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+from pages import Row, record
 
 import benchmark_core as stepmark
 
@@ -38,6 +39,7 @@ algorithms:
   q-learning:
     sweep: {learning_rate: [0.05, 0.1, 0.2, 0.4, 0.8], gamma: [0.8, 0.9, 0.95, 0.99]}
 """
+WITHOUT_TORCH = ["random", "q-learning", "basic", "gridworld", "gymnasium"]
 CURVES = "SELECT algorithm, environment, step // 500, avg(episode_return) FROM episodes GROUP BY ALL"
 
 
@@ -54,39 +56,59 @@ def command(*arguments: str) -> None:
     subprocess.run([Path(sys.executable).with_name("stepmark"), *arguments], check=True, capture_output=True)
 
 
-def commands() -> None:
+def commands() -> Iterator[Row]:
     fresh = (f"fresh-{number}" for number in count())
-    print("| Seconds | Input | Command | Python |\n|---|---|--:|--:|")
 
-    def row(title: str, size: str, arguments: list[str], twin: Callable[[], object] | None, repeats: int = 3) -> None:
+    def row(title: str, size: str, arguments: list[str], twin: Callable[[], object] | None, repeats: int = 3) -> Row:
         shell = timed(lambda: command(*(next(fresh) if word == "FRESH" else word for word in arguments)), repeats)
-        print(f"| `{title}` | {size} | {shell} | {timed(twin, repeats) if twin else ''} |", flush=True)
+        python = timed(twin, repeats) if twin else ""
+        return {"Command": f"`{title}`", "Input": size, "Seconds in a shell": shell, "Seconds from Python": python}
 
-    def on_results(name: str, text: str) -> None:
+    def on_results(name: str, text: str) -> Iterator[Row]:
         suite, at = f"{name}.yaml", ["--results", name]
         Path(suite).write_text(text)
         size = f"{stepmark.validate(suite).n_runs} runs"
-        row("validate", size, ["validate", suite], lambda: stepmark.validate(suite))
-        row("run", size, ["run", suite, *at], lambda: stepmark.run(suite, next(fresh), quiet=True), 1)
-        row("run", f"{size}, all done", ["run", suite, *at], lambda: stepmark.run(suite, name, quiet=True))
+        yield row("validate", size, ["validate", suite], lambda: stepmark.validate(suite))
+        yield row("run", size, ["run", suite, *at], lambda: stepmark.run(suite, next(fresh), quiet=True), 1)
+        yield row("run", f"{size}, all done", ["run", suite, *at], lambda: stepmark.run(suite, name, quiet=True))
         episodes = f"{stepmark.sql('SELECT count(*) AS n FROM episodes', name)[0]['n']:,} episodes"
-        row("sql", episodes, ["sql", CURVES, *at], lambda: stepmark.sql(CURVES, name))
-        row("report", size, ["report", *at], lambda: stepmark.report(results=name, format="html"), 1)
-        row("merge", size, ["merge", name, "--results", "FRESH"], lambda: stepmark.merge([name], next(fresh)), 1)
+        yield row("sql", episodes, ["sql", CURVES, *at], lambda: stepmark.sql(CURVES, name))
+        yield row("report", size, ["report", *at], lambda: stepmark.report(results=name, format="html"), 1)
+        yield row("merge", size, ["merge", name, "--results", "FRESH"], lambda: stepmark.merge([name], next(fresh)), 1)
 
-    row("--help", "", ["--help"], None)
-    row("list", "", ["list"], stepmark.list_plugins)
-    row("describe", "`sb3-ppo`", ["describe", "sb3-ppo"], lambda: stepmark.describe("sb3-ppo"))
-    row("schema", "", ["schema"], stepmark.schema)
-    row("new", "an algorithm", ["new", "algorithm", "FRESH"], None)
+    yield row("--help", "", ["--help"], None)
+    yield row("list", "", ["list"], stepmark.list_plugins)
+    yield row("describe", "`sb3-ppo`", ["describe", "sb3-ppo"], lambda: stepmark.describe("sb3-ppo"))
+    yield row("schema", "", ["schema"], stepmark.schema)
+    yield row("new", "an algorithm", ["new", "algorithm", "FRESH"], None)
     for plugin in ("gridworld", "dqn"):
-        row("check", f"`{plugin}`", ["check", plugin], lambda plugin=plugin: stepmark.check(plugin), 1)
-    on_results("small", SMALL)
+        yield row("check", f"`{plugin}`", ["check", plugin], lambda plugin=plugin: stepmark.check(plugin), 1)
+    yield from on_results("small", SMALL)
     run_id = stepmark.sql("SELECT run_id FROM runs", "small")[-1]["run_id"]
-    row("play", "20 episodes", ["play", run_id, "--results", "small"], lambda: stepmark.play(run_id, "small"))
+    yield row("play", "20 episodes", ["play", run_id, "--results", "small"], lambda: stepmark.play(run_id, "small"))
     tune = ["tune", "small.yaml", "--results", "FRESH"]
-    row("tune", "4 trials", tune, lambda: stepmark.tune("small.yaml", next(fresh), quiet=True), 1)
-    on_results("large", LARGE)
+    yield row("tune", "4 trials", tune, lambda: stepmark.tune("small.yaml", next(fresh), quiet=True), 1)
+    yield from on_results("large", LARGE)
+
+
+def checks() -> Iterator[Row]:
+    def cpu_seconds(plugin: str) -> float:
+        before = os.times()
+        command("check", plugin)
+        after = os.times()
+        return after.children_user + after.children_system - before.children_user - before.children_system
+
+    sb3 = [plugin.name for plugin in stepmark.list_plugins() if plugin.name.startswith("sb3-")]
+    groups = {
+        "`random`, `q-learning`, `basic`, `gridworld`, `gymnasium`": WITHOUT_TORCH,
+        "`dqn`, `ppo`, `sac`": ["dqn", "ppo", "sac"],
+        "`sb3-*`": sb3,
+        "`unity`, with the stand-in player": ["unity"],
+    }
+    for title, plugins in groups.items():
+        seconds = sorted(map(cpu_seconds, plugins))
+        ends = dict.fromkeys(f"{end:.0f}" for end in (seconds[0], seconds[-1]))
+        yield {"Plugins": title, "CPU seconds": "under 1" if seconds[-1] < 1 else " to ".join(ends)}
 
 
 class Sensors(gym.Env):
@@ -126,9 +148,8 @@ class Rig(stepmark.Environment):
         return Sensors(SPACES[self.params.space], self.params.continuous)
 
 
-def algorithms() -> None:
+def algorithms() -> Iterator[Row]:
     """Default settings, but for a short rollout or warm-up, so that a short run has its share of updates."""
-    print("| Steps/s |", " | ".join(SPACES), "|\n|---" + "|--:" * len(SPACES) + "|")
     for name in [plugin.name for plugin in stepmark.list_plugins() if plugin.kind == "algorithm"]:
         takes = {parameter.name for parameter in stepmark.describe(name).parameters}
         params = {"learning_starts": 8} if "learning_starts" in takes else {}
@@ -143,12 +164,12 @@ def algorithms() -> None:
                 cells.append(f"{stepmark.sql('SELECT steps / train_seconds AS rate FROM runs')[0]['rate']:,.0f}")
             except stepmark.InputError:  # it cannot take this observation
                 cells.append("")
-        print(f"| `{name}` |", " | ".join(cells), "|", flush=True)
+        yield {"Algorithm": f"`{name}`"} | dict(zip(SPACES, cells, strict=True))
 
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
-    for part in sys.argv[1:] or ("commands", "algorithms"):
+    parts = {"commands": commands, "checks": checks, "algorithms": algorithms}
+    for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-            {"commands": commands, "algorithms": algorithms}[part]()
-        print()
+            record(part, parts[part]())

@@ -1,4 +1,4 @@
-"""Aggregates and their intervals against rliable: agreement and time.
+"""Aggregates and their intervals against rliable: agreement, and the time for docs/speed.md.
 
 rliable is no dependency and needs an old pandas, so it runs in a Python of its own:
 
@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from pages import record
 
 RESAMPLES = 10_000
 LEVELS = np.array([0.25, 0.5, 0.75])
@@ -72,7 +73,4 @@ if __name__ == "__main__":
     for name, our, their in zip(names, found.T, np.array(expected).T, strict=True):
         line = "{:.12f} [{:.4f}, {:.4f}]"
         print(f"{name:16} Stepmark {line.format(*our)}   rliable {line.format(*their)}")
-    print(
-        f"Four aggregates, {RESAMPLES:,} resamples of 26 environments × 10 seeds: "
-        f"Stepmark {our_seconds:.3f} s, rliable {their_seconds:.2f} s, {their_seconds / our_seconds:.0f} times as long"
-    )
+    record("rliable", [{"Stepmark": f"{our_seconds:.2f} s", "rliable": f"{their_seconds:.1f} s"}])

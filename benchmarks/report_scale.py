@@ -1,4 +1,4 @@
-"""Time, memory and page size of `stepmark report` on 10 algorithms × 26 environments × 10 seeds.
+"""Time, memory and page size of `stepmark report` on 10 algorithms × 26 environments × 10 seeds, for docs/speed.md.
 
 Usage: python benchmarks/report_scale.py
 """
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import duckdb
 import psutil
+from pages import record
 
 from benchmark_core.store.database import create_schema
 
@@ -27,27 +28,24 @@ def make_database(path: Path, algorithms: int = 10, environments: int = 26, epis
         connection.execute(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
 
 
-def measure(*arguments: str | Path) -> tuple[float, float, int]:
-    """The wall-clock and processor seconds of the command in a new process, and the most memory seen in use."""
-    started, busy, peak = time.perf_counter(), 0.0, 0
+def measure(*arguments: str | Path) -> tuple[float, int]:
+    """The seconds that the command takes in a new process, and the most memory seen in use."""
+    started, peak = time.perf_counter(), 0
     process = psutil.Popen([sys.executable, "-m", "benchmark_core", *arguments], stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
-            busy = sum(process.cpu_times()[:2])
             peak = max(peak, process.memory_info().rss)
         time.sleep(0.01)
     if process.returncode:
         sys.exit(f"stepmark exited with {process.returncode}")
-    return time.perf_counter() - started, busy, peak
+    return time.perf_counter() - started, peak
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         database, page = Path(folder, "large.duckdb"), Path(folder, "large.html")
         make_database(database)
-        with duckdb.connect(database, read_only=True) as connection:
-            print(f"{len(connection.table('runs')):,} runs, {len(connection.table('episodes')):,} training episodes")
-        for _ in range(3):
-            seconds, busy, peak = measure("report", "--results", database, "--output", page)
-            size = page.stat().st_size
-            print(f"{seconds:.1f} s ({busy:.1f} s busy), {peak / 1e6:.0f} MB of memory, a page of {size / 1e6:.1f} MB")
+        _, (seconds, peak), _ = sorted(measure("report", "--results", database, "--output", page) for _ in range(3))
+        size = page.stat().st_size
+    row = {"Seconds": f"{seconds:.1f}", "Peak memory": f"{peak / 1e6:.0f} MB", "The page": f"{size / 1e6:.1f} MB"}
+    record("report", [row])

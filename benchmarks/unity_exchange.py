@@ -3,7 +3,8 @@
     python benchmarks/unity_exchange.py
 
 Both take random actions and get their observations, rewards and masks as arrays. They take turns, and each figure is
-the median of the turns. The player's own work is included. Pin this command to an idle core.
+the median of the turns. The player's own work is included. The figures go to docs/speed.md.
+Pin this command to an idle core.
 """
 
 import os
@@ -22,6 +23,7 @@ from benchmark_plugins.environments.unity import Unity, protocol  # noqa: F401  
 from mlagents_envs.base_env import ActionTuple
 from mlagents_envs.environment import UnityEnvironment
 from mlagents_envs.side_channel.stats_side_channel import StatsSideChannel
+from pages import number, record
 from unity.loopback import confine, free_port
 
 STAND_IN = "stepmark-stand-in"
@@ -73,7 +75,7 @@ def compare(args: list[str], count: int) -> list[float]:
 if __name__ == "__main__":
     os.environ["GRPC_VERBOSITY"] = "ERROR"  # for the players
     confine()
-    print(f"{'':34}{'client':>10}{'plugin':>10}{'added':>8}")
     for name, (args, count) in CASES.items():
         bare, plugin = compare(args.split(), count)
-        print(f"{name:34}{bare:7.3f} ms{plugin:7.3f} ms{plugin / bare - 1:+8.0%}", flush=True)
+        row = {"Scene": name, "Unity's client alone": f"{bare:.2f} ms", "The plugin": f"{plugin:.2f} ms"}
+        record("unity-exchange", [row | {"Difference": number(plugin / bare - 1, ".0%")}], keys=1)

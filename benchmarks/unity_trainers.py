@@ -2,9 +2,9 @@
 
     python benchmarks/unity_trainers.py PYTHON [--seeds 0 1 2] [--algorithms ppo sac] [--observation vector]
 
-PYTHON has ML-Agents installed; docs/unity.md says how. The player is the judge of both: a run is stopped at the first
-5,000 decisions whose training episodes have a mean return of 0.5. Times run from the command's start, and so include
-imports, launches and the player's own work. Pin this command to an idle core.
+PYTHON has ML-Agents installed; docs/speed.md says how, and gets the figures. The player is the judge of both: a run is
+stopped at the first 5,000 decisions whose training episodes have a mean return of 0.5. Times run from the command's
+start, and so include imports, launches and the player's own work. Pin this command to an idle core.
 """
 
 import argparse
@@ -12,7 +12,6 @@ import json
 import os
 import re
 import shutil
-import statistics
 import subprocess
 import sys
 import sysconfig
@@ -24,6 +23,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import psutil
+from pages import Row, number, record
 from ruamel.yaml import YAML
 from unity.loopback import free_port
 
@@ -98,6 +98,21 @@ def watch(command: list[str], log_pattern: str, folder: Path) -> Result:
     return Result(int(lines[-1][0]), seconds, sum(cpu.values()), [float(mean) for _, mean in lines])
 
 
+def row(trainer: str, algorithm: str, options: argparse.Namespace, results: list[Result]) -> Row:
+    def steps(result: Result) -> str:
+        taken = f"{result.steps / 1000:.0f}k"
+        return taken if result.reached else f"not within {taken} (ended at {number(result.curve[-1])})"
+
+    return {
+        "Trainer": {"stepmark": "Stepmark", "mlagents": "`mlagents-learn`"}[trainer],
+        "Algorithm": algorithm.upper(),
+        "Observation": options.observation,
+        "Seeds": ", ".join(map(str, options.seeds)),
+        f"Steps to {TARGET}": ", ".join(map(steps, results)),
+        "CPU seconds": ", ".join(f"{result.cpu_seconds:.0f}" for result in results),
+    }
+
+
 def main() -> None:
     trainers = {"stepmark": stepmark, "mlagents": mlagents}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
@@ -120,13 +135,7 @@ def main() -> None:
                     f"    {' '.join(f'{mean:.2f}' for mean in result.curve)}",
                     flush=True,
                 )
-        if len(results) == 2 and all(result.reached for each in results.values() for result in each):
-            steps, seconds = (
-                statistics.median(run[i] for run in results["stepmark"])
-                / statistics.median(run[i] for run in results["mlagents"])
-                for i in (0, 1)
-            )
-            print(f"{algorithm}: stepmark's median takes {steps:.2f} of the steps and {seconds:.2f} of the time")
+        record("unity-trainers", [row(name, algorithm, options, each) for name, each in results.items()], keys=3)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from benchmark_core.catalogue import parameters
 from benchmark_core.cli.main import app
 from benchmark_core.store.database import in_memory
 from benchmark_core.suite import model
+from benchmarks.pages import markdown, rewritten
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -25,19 +26,19 @@ RUN_HERE = ["../README", "suites", "running", "tuning", "sql", "plugins", "built
 """The other pages' examples are run beside the tests of their subjects."""
 
 
-def markdown(header, rows):
-    lines = [" | ".join(str(cell).replace("|", r"\|") for cell in row) for row in (header, *rows)]
-    return "\n".join([f"| {lines[0]} |", "|" + "---|" * len(header), *(f"| {line} |" for line in lines[1:])])
-
-
 def generated(kind, subject):
+    if kind == "results":  # a benchmark writes those
+        return None
     if kind == "tables":
         return "\n\n".join(map(sql_table, subject.split()))
-    found = parameters(getattr(model, subject)) if kind == "keys" else stepmark.describe(subject).parameters
-    rows = [
-        (f"`{p.name}`", "" if p.default in ("", "null", "{}", "[]") else f"`{p.default}`", p.description) for p in found
-    ]
-    return markdown([kind[:-1].title(), "Default", "Meaning"], rows)
+    if kind == "keys":  # where a key has no plain default, its meaning says what leaving it out does
+        found, shown = parameters(getattr(model, subject)), dict.fromkeys(("", "null", "{}", "[]"), "")
+    else:
+        found, shown = stepmark.describe(subject).parameters, {"": "required"}
+    return markdown(
+        {kind[:-1].title(): f"`{p.name}`", "Default": shown.get(p.default, f"`{p.default}`"), "Meaning": p.description}
+        for p in found
+    )
 
 
 def sql_table(name):
@@ -51,7 +52,8 @@ def sql_table(name):
             f"{about} It begins with `run_id`, `suite`, `algorithm`, `environment` and `seed`.",
             columns[5:],
         )
-    return f"### `{name}`\n\n{about}\n\n{markdown(['Column', 'Type', 'Meaning'], columns)}"
+    rows = (dict(zip(("Column", "Type", "Meaning"), column, strict=True)) for column in columns)
+    return f"### `{name}`\n\n{about}\n\n{markdown(rows)}"
 
 
 @pytest.mark.parametrize(
@@ -59,8 +61,7 @@ def sql_table(name):
 )
 def test_tables_are_the_declarations(page):
     text = page.read_text(encoding="utf-8")
-    block = r"(<!-- (\w+): (.+?) -->\n).*?(<!-- end -->)"
-    right = re.sub(block, lambda found: f"{found[1]}{generated(found[2], found[3])}\n{found[4]}", text, flags=re.DOTALL)
+    right = rewritten(text, generated)
     if os.environ.get("STEPMARK_WRITE_DOCS"):
         page.write_text(text := right, encoding="utf-8")
     assert text == right, "run make docs"
@@ -91,5 +92,9 @@ def test_every_public_name_is_in_the_reference():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.+)", target.read_text(encoding="utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], path

@@ -1,36 +1,30 @@
-"""Rewrite the tables and figures of docs/paper.md, and the README's headline, from the results of the study's suites.
+"""Rewrite the founding study's tables and figures in the manual and the README, from the results of its suites.
 
-Usage: python -m benchmarks.paper [RESULTS] [--frames gridworld_frames.npz]
-
-It trains nothing. `make paper` runs the suites first.
+Usage: python -m benchmarks.paper [RESULTS] [--train] [--frames gridworld_frames.npz]
 """
 
 import argparse
-import re
-from collections.abc import Mapping
 from pathlib import Path
 
 import benchmark_core as stepmark
 from benchmark_reports.formats import figures
 
+from ..pages import ROOT, fill
 from . import claims, frames, tables
-from .study import Study
-
-
-def fill(page: Path, blocks: Mapping[str, str]) -> None:
-    """Replace what stands between `<!-- results: NAME -->` and `<!-- /results -->`, for each name given."""
-    place = re.compile(r"(<!-- results: (\S+) -->\n)(.*?)\n?(<!-- /results -->)", re.DOTALL)
-    text = place.sub(lambda old: f"{old[1]}{blocks.get(old[2], old[3])}\n{old[4]}", page.read_text(encoding="utf-8"))
-    page.write_text(text, encoding="utf-8")
+from .study import SUITES, Study
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("results", nargs="?", type=Path, default="results", help="a results folder or database")
+    parser.add_argument("--train", action="store_true", help="first train the runs that are missing, which takes hours")
     parser.add_argument("--frames", type=Path, help="frames recorded in Unity; without them, their table stays")
-    parser.add_argument("--project", type=Path, default=Path(__file__).parents[2], help="the checkout to write to")
+    parser.add_argument("--project", type=Path, default=ROOT, help="the checkout to write to")
     arguments = parser.parse_args()
     try:
+        if arguments.train:
+            for suite in SUITES:
+                stepmark.run(suite, arguments.results)
         study = Study(arguments.results)
         blocks = tables.blocks(study) | {"claims": claims.table(study)}
         if arguments.frames:
@@ -41,7 +35,7 @@ def main() -> None:
         drawn = figures.render(study.reports[suite], "png")
         for source in ("training", "evaluation"):
             (arguments.project / "docs" / "images" / f"{suite}-{source}.png").write_bytes(drawn[f"{source}_return.png"])
-    for page in (arguments.project / "docs" / "paper.md", arguments.project / "README.md"):
+    for page in (arguments.project / name for name in ("docs/paper.md", "docs/speed.md", "README.md")):
         fill(page, blocks)
         print(page)
 

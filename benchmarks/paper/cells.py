@@ -1,20 +1,12 @@
-"""Numbers and rows as Markdown."""
+"""Intervals and step counts, as the study's tables show them."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from statistics import median
 
 from benchmark_core import Estimate
 
-
-def markdown(rows: Iterable[Mapping[str, str]]) -> str:
-    first, *others = rows
-    lines = [first.keys(), ["---"] * len(first), *(row.values() for row in (first, *others))]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def number(value: float, spec: str = ".2f") -> str:
-    return f"{value:z{spec}}".replace("-", "−")
+from ..pages import number
 
 
 def interval(estimate: Estimate | None, spec: str = ".2f") -> str:

@@ -10,7 +10,7 @@ from benchmark_core import Estimate
 from benchmark_reports.statistics.intervals import ALPHA
 from benchmark_reports.statistics.significance import Contrast, holm
 
-from .cells import markdown
+from ..pages import markdown
 from .study import Study
 
 HOLDS, FAILS, OPEN = "holds", "fails", "inconclusive"

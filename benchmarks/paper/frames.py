@@ -13,7 +13,7 @@ from benchmark_core.execution.playing import find_run, restore
 from benchmark_core.store.folder import ResultsFolder
 from benchmark_plugins.environments.gridworld import GridWorld
 
-from .cells import markdown
+from ..pages import markdown
 from .study import Study
 
 

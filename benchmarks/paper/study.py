@@ -8,7 +8,9 @@ from typing import NamedTuple
 import benchmark_core as stepmark
 from benchmark_core import Outcome
 
-SUITES = ("paper", "paper-initial-values", "paper-candidates", "paper-tuned", "continuous")
+GAME_SUITES = ("paper", "paper-initial-values", "paper-candidates", "paper-tuned")
+"""Those on the paper's two games, to whose returns the levels apply."""
+SUITES = (*GAME_SUITES, "continuous")
 LEVELS = (0.5, 0.6)
 WINDOW = 100
 """The training episodes in a running mean. With fewer there is none: a lucky first episode would reach any level."""
@@ -66,7 +68,7 @@ class Study:
             if any(outcome.n_completed < outcome.n_planned for outcome in report.outcomes):
                 raise stepmark.InputError(f"{results}: {suite} has unfinished runs; run `stepmark run {suite}`")
         self._progress = {
-            source: {run: found for suite in SUITES for run, found in progress(results, suite, source).items()}
+            source: {run: found for suite in GAME_SUITES for run, found in progress(results, suite, source).items()}
             for source in ("training", "evaluation")
         }
 

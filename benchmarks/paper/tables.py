@@ -6,7 +6,8 @@ from benchmark_core import Outcome
 from benchmark_reports.estimates import mean_over_runs
 from benchmark_reports.phrases import reached
 
-from .cells import interval, markdown, number, spread, thousands
+from ..pages import markdown, number
+from .cells import interval, spread, thousands
 from .study import LEVELS, PUBLISHED, SUITES, WINDOW, Study
 
 Row = dict[str, str]
@@ -22,7 +23,7 @@ def blocks(study: Study) -> dict[str, str]:
         "tuned-steps": [_steps(study, each) | _seeds(each) for each in study.learners("paper-tuned")],
         "candidates": [_candidate(study, each) for each in study.outcomes("paper-candidates")],
         "continuous": [_continuous(each) for each in study.outcomes("continuous")],
-        "time": [_time(study, suite) for suite in SUITES],
+        "study-time": [_time(study, suite) for suite in SUITES],
     }
     return {name: markdown(rows) for name, rows in tables.items()}
 

@@ -16,6 +16,7 @@ from ruamel.yaml import YAML
 import benchmark_core as stepmark
 from benchmark_core import Estimate
 from benchmark_plugins.environments.gridworld import DOWN, LEFT, RIGHT, UP, GridWorld
+from benchmarks.pages import BLOCK
 from benchmarks.paper import claims, frames
 from benchmarks.paper.cells import spread
 from benchmarks.paper.claims import FAILS, HOLDS, OPEN, Waits
@@ -128,7 +129,7 @@ def shrunk(keys):
 
 def test_one_command_fills_the_page_from_the_results(lab):
     (lab.folder / "docs" / "images").mkdir(parents=True)
-    pages = [shutil.copy(ROOT / name, lab.folder / name) for name in ("README.md", "docs/paper.md")]
+    pages = [shutil.copy(ROOT / name, lab.folder / name) for name in ("README.md", "docs/paper.md", "docs/speed.md")]
     before = [page.read_text(encoding="utf-8") for page in pages]
     boards = {"agent": [[0, 0], [4, 4]], "goal": [[0, 1], [2, 2]], "obstacle": [[3, 3], [1, 0]]}
     pictures = GAME.observe(GAME.position(*(np.array(cells) @ [5, 1] for cells in boards.values())))
@@ -148,13 +149,12 @@ def test_one_command_fills_the_page_from_the_results(lab):
 
     stepmark.run("continuous.yaml", debug=True)
     assert (done := command()).returncode == 0, done.stderr.decode()
-    block = re.compile(r"<!-- results: (\S+) -->\n(.*?)<!-- /results -->", re.DOTALL)
-    for page, old in zip(pages, before, strict=True):
-        new = page.read_text(encoding="utf-8")
-        assert block.sub("", new) == block.sub("", old)
-        assert block.findall(new)
-        assert not set(block.findall(new)) & set(block.findall(old))
-    counts = re.findall(r"\| (\*\*.*?) \| (\*\*.*?) \|", dict(block.findall(pages[1].read_text("utf-8")))["frames"])
+    after = [page.read_text(encoding="utf-8") for page in pages]
+    assert [BLOCK.sub("", text) for text in after] == [BLOCK.sub("", text) for text in before]
+    old, new = ({name: table for _, name, table in BLOCK.findall("".join(texts))} for texts in (before, after))
+    ours = {"headline", "study-time", *(name for _, name, _ in BLOCK.findall(before[1]))}
+    assert {name for name in new if new[name] != old[name]} == ours
+    counts = re.findall(r"\| (\*\*.*?) \| (\*\*.*?) \|", new["frames"])
     assert len(counts) == 6
     assert all(recorded == drawn for recorded, drawn in counts)
     assert all((lab.folder / "docs" / image).exists() for image in re.findall(r"\((images/.*?)\)", before[1]))

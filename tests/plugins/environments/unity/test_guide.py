@@ -18,12 +18,6 @@ def build(lab, name, args):
     lab.write(f"builds/{name}", f"#!/bin/sh\n{command}").chmod(0o755)
 
 
-def test_the_guide_lists_the_parameters_as_declared():
-    for each in stepmark.describe("unity").parameters:
-        default = f"`{each.default}`" if each.default else "required"
-        assert f"| `{each.name}` | {default} | {each.description} |" in GUIDE
-
-
 @posix
 def test_the_guides_suite_goes_from_a_build_to_a_report(lab):
     build(lab, "GridWorld.x86_64", "--areas 9 --observation vector")
