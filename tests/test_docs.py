@@ -42,17 +42,16 @@ def generated(kind, subject):
 
 
 def sql_table(name):
+    """A column that means what it does in `runs` is described only there."""
     with in_memory() as connection:
         where = "WHERE schema_name = 'main' AND NOT internal AND"
         ((about,),) = connection.execute(f"SELECT comment FROM duckdb_views() {where} view_name = ?", [name]).fetchall()
         query = f"SELECT '`' || column_name || '`', data_type, comment FROM duckdb_columns() {where} table_name = ?"
-        columns = connection.execute(query, [name]).fetchall()
-    if name in ("episodes", "evaluations", "metrics"):
-        about, columns = (
-            f"{about} It begins with `run_id`, `suite`, `algorithm`, `environment` and `seed`.",
-            columns[5:],
-        )
-    rows = (dict(zip(("Column", "Type", "Meaning"), column, strict=True)) for column in columns)
+        columns, of_runs = (connection.execute(query, [table]).fetchall() for table in (name, "runs"))
+    shared = [column for column in columns if column in of_runs and name != "runs"]
+    if shared:
+        about += f"\n\nAs in `runs`: {', '.join(column[0] for column in shared)}."
+    rows = (dict(zip(("Column", "Type", "Meaning"), each, strict=True)) for each in columns if each not in shared)
     return f"### `{name}`\n\n{about}\n\n{markdown(rows)}"
 
 
