@@ -40,11 +40,11 @@ def _published(outcome: Outcome) -> Row:
 
 def _returns(study: Study, outcome: Outcome) -> Row:
     return {
-        "All training episodes": interval(outcome.training_return),
-        "Their wins": interval(outcome.training_win_rate, ".1%"),
-        f"The last {WINDOW}": interval(mean_over_runs(each.last for each in study.progress(outcome))),
-        "Held out": interval(outcome.final_return, ".3f"),
-        "Its wins": interval(outcome.final_win_rate, ".1%"),
+        "Training return": interval(outcome.training_return),
+        "Training win rate": interval(outcome.training_win_rate, ".1%"),
+        f"Last {WINDOW} episodes": interval(mean_over_runs(each.last for each in study.progress(outcome))),
+        "Held-out return": interval(outcome.final_return, ".3f"),
+        "Held-out win rate": interval(outcome.final_win_rate, ".1%"),
     }
 
 
@@ -85,13 +85,13 @@ def _candidate(study: Study, outcome: Outcome) -> Row:
         "Final": number(run.final_return, ".3f"),
         "Held out, to 0.5": spread(study.steps_to(outcome, source="evaluation")),
         "Training, to 0.5": spread(study.steps_to(outcome)),
-        "All training episodes": number(run.training_return, ".3f"),
+        "Training return": number(run.training_return, ".3f"),
     }
 
 
 def _continuous(outcome: Outcome) -> Row:
     return _name(outcome) | {
-        "Held out": interval(outcome.final_return, ",.0f"),
+        "Held-out return": interval(outcome.final_return, ",.0f"),
         "Area under curve": interval(outcome.area_under_curve, ",.0f"),
         "Steps to the threshold": reached(outcome),
     }
