@@ -1,10 +1,17 @@
-"""Stepmark's PPO and SAC against `mlagents-learn`'s, with Unity's GridWorld settings, on the same stand-in player.
+r"""Stepmark's PPO and SAC against `mlagents-learn`'s, with Unity's GridWorld settings, on the same stand-in player.
 
     python benchmarks/unity_trainers.py PYTHON [--seeds 0 1 2] [--algorithms ppo sac] [--observation vector]
 
-PYTHON has ML-Agents installed; docs/speed.md says how, and gets the figures. The player is the judge of both: a run is
-stopped at the first 5,000 decisions whose training episodes have a mean return of 0.5. Times run from the command's
-start, and so include imports, launches and the player's own work. Pin this command to an idle core.
+The player is the judge of both: a run is stopped at the first 5,000 decisions whose training episodes have a mean
+return of 0.5. Times run from the command's start, and so include imports, launches and the player's own work. The
+figures go to docs/speed.md. Pin this command to an idle core.
+
+PYTHON is the interpreter of a Python 3.11 environment that has ML-Agents, such as mlagents/bin/python after:
+
+    python3.11 -m venv mlagents
+    mlagents/bin/pip install torch==2.13.0 numpy==1.23.5 protobuf==3.20.3 grpcio h5py pillow pyyaml \
+        'tensorboard<2.19' six attrs 'cattrs<1.7' huggingface-hub onnx==1.15.0 cloudpickle filelock 'setuptools<81'
+    mlagents/bin/pip install --no-deps --ignore-requires-python mlagents==1.1.0 mlagents-envs==1.1.0
 """
 
 import argparse
