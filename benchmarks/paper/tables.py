@@ -6,7 +6,8 @@ from benchmark_core import Outcome
 from benchmark_reports.analysis.estimates import mean_over_runs
 from benchmark_reports.presentation.phrases import reached
 
-from .cells import interval, markdown, number, spread, thousands
+from ..pages import markdown, number
+from .cells import interval, spread, thousands
 from .study import LEVELS, PUBLISHED, SUITES, WINDOW, Study
 
 Row = dict[str, str]
@@ -22,7 +23,7 @@ def blocks(study: Study) -> dict[str, str]:
         "tuned-steps": [_steps(study, each) | _seeds(each) for each in study.learners("paper-tuned")],
         "candidates": [_candidate(study, each) for each in study.outcomes("paper-candidates")],
         "continuous": [_continuous(each) for each in study.outcomes("continuous")],
-        "time": [_time(study, suite) for suite in SUITES],
+        "study-time": [_time(study, suite) for suite in SUITES],
     }
     return {name: markdown(rows) for name, rows in tables.items()}
 
@@ -39,11 +40,11 @@ def _published(outcome: Outcome) -> Row:
 
 def _returns(study: Study, outcome: Outcome) -> Row:
     return {
-        "All training episodes": interval(outcome.training_return),
-        "Their wins": interval(outcome.training_win_rate, ".1%"),
-        f"The last {WINDOW}": interval(mean_over_runs(each.last for each in study.progress(outcome))),
-        "Held out": interval(outcome.final_return, ".3f"),
-        "Its wins": interval(outcome.final_win_rate, ".1%"),
+        "Training return": interval(outcome.training_return),
+        "Training win rate": interval(outcome.training_win_rate, ".1%"),
+        f"Last {WINDOW} episodes": interval(mean_over_runs(each.last for each in study.progress(outcome))),
+        "Held-out return": interval(outcome.final_return, ".3f"),
+        "Held-out win rate": interval(outcome.final_win_rate, ".1%"),
     }
 
 
@@ -84,13 +85,13 @@ def _candidate(study: Study, outcome: Outcome) -> Row:
         "Final": number(run.final_return, ".3f"),
         "Held out, to 0.5": spread(study.steps_to(outcome, source="evaluation")),
         "Training, to 0.5": spread(study.steps_to(outcome)),
-        "All training episodes": number(run.training_return, ".3f"),
+        "Training return": number(run.training_return, ".3f"),
     }
 
 
 def _continuous(outcome: Outcome) -> Row:
     return _name(outcome) | {
-        "Held out": interval(outcome.final_return, ",.0f"),
+        "Held-out return": interval(outcome.final_return, ",.0f"),
         "Area under curve": interval(outcome.area_under_curve, ",.0f"),
         "Steps to the threshold": reached(outcome),
     }
