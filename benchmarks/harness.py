@@ -30,10 +30,9 @@ def timed(work: Callable[[], object]) -> float:
 
 
 def train_seconds(steps: int, environments: object, algorithms: object, seed: int) -> float:
-    """In this process, as the bare loops are."""
     suite = {"seeds": [seed], "steps": steps, "evaluation": RARELY, "environments": environments}
     with tempfile.TemporaryDirectory() as results:
-        stepmark.run(suite | {"algorithms": algorithms}, results, debug=True, quiet=True)
+        stepmark.run(suite | {"algorithms": algorithms}, results, jobs=1, quiet=True)
         return stepmark.sql("SELECT train_seconds FROM runs WHERE status = 'completed'", results)[0]["train_seconds"]
 
 
@@ -125,7 +124,7 @@ def memory() -> Results:
             peak = 0
             while command.poll() is None:
                 try:
-                    peak = max([peak, *(child.memory_info().rss for child in command.children())])
+                    peak = max([peak, *(child.memory_info().rss for child in command.children(recursive=True))])
                 except psutil.NoSuchProcess:
                     continue
                 time.sleep(0.01)

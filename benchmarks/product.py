@@ -160,7 +160,7 @@ def algorithms() -> Iterator[Row]:
             suite = {"seeds": 1, "steps": steps, "evaluation": {"every": steps, "episodes": 1}}
             suite |= {"environments": {"rig": {"params": {"space": space, "continuous": continuous}}}}
             try:
-                stepmark.run(suite | {"algorithms": {name: {"params": params}}}, plugins=[Rig], debug=True, quiet=True)
+                stepmark.run(suite | {"algorithms": {name: {"params": params}}}, plugins=[Rig], jobs=1, quiet=True)
                 cells.append(f"{stepmark.sql('SELECT steps / train_seconds AS rate FROM runs')[0]['rate']:,.0f}")
             except stepmark.InputError:  # it cannot take this observation
                 cells.append("")
