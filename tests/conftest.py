@@ -96,7 +96,7 @@ class Lab:
         return replay(find_run(ResultsFolder(self.results), run_id), (TOYS,), None, None)
 
     def problems(self, suite, **options):
-        with pytest.raises(stepmark.InputError) as refusal:
+        with pytest.raises(stepmark.InputError) as refusal, self.in_this_process():
             stepmark.validate(self.suite(suite), **options)
         return [problem.replace(f"{self.folder}{os.sep}", "") for problem in refusal.value.problems]
 
@@ -161,3 +161,10 @@ def lab(tmp_path, monkeypatch):
     for name, module in list(sys.modules.items()):  # helper modules that local plugins imported
         if str(tmp_path) in str(vars(module).get("__file__")) if hasattr(module, "__dict__") else False:
             del sys.modules[name]
+
+
+@pytest.fixture
+def here():
+    """For tests that plan many suites, and whose subject is not the processes."""
+    with Lab.in_this_process():
+        yield

@@ -5,8 +5,10 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
+import duckdb
+
 from ..errors import InputError
-from .damage import UNREADABLE, trouble_with
+from .damage import QUERY_ERRORS, trouble_with
 from .database import PATIENCE, Connection, Unavailable, connect, in_memory, not_yet_loaded, set_aside
 from .folder import ResultsFolder
 
@@ -25,8 +27,8 @@ def read_results(results: str | Path, read: Callable[[Connection], Answer]) -> A
     try:
         with closing(_current(folder)) as connection:
             return read(connection)
-    except UNREADABLE:  # a file's blocks are checked only as they are read
-        if trouble_with(folder.database) != "damaged":
+    except duckdb.Error as error:  # a file's blocks are checked only as they are read
+        if isinstance(error, QUERY_ERRORS) or trouble_with(folder.database) != "damaged":
             raise
     with suppress(OSError):
         set_aside(folder)

@@ -11,7 +11,9 @@ import duckdb
 from ..processes.worker import in_fresh_process
 
 Trouble = Literal["held", "damaged", "other"]
-UNREADABLE = (duckdb.IOException, duckdb.SerializationException, duckdb.InternalException, duckdb.FatalException)
+_TABLES = "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'stored_data'"
+QUERY_ERRORS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.IntegrityError)
+"""Those that say nothing about the file."""
 
 
 def trouble_with(file: Path) -> Trouble:
@@ -25,13 +27,12 @@ def _examine(file: Path) -> Trouble:
         return "held"
     try:
         with duckdb.connect(file.resolve(), read_only=True) as connection:
-            connection.execute("FROM stored_data.format")
-            for (table,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall():
+            for (table,) in [("format",), *connection.execute(_TABLES).fetchall()]:
                 connection.table(f"stored_data.{table}").set_alias("row").aggregate("max(hash(row))").fetchall()
-    except (*UNREADABLE, duckdb.CatalogException):
-        return "damaged" if _is_free(file) else "held"
-    except duckdb.Error:
+    except (duckdb.OutOfMemoryException, duckdb.BinderException):
         pass
+    except duckdb.Error:
+        return "damaged" if _is_free(file) else "held"
     return "other"
 
 

@@ -142,12 +142,12 @@ def test_one_command_fills_the_page_from_the_results(lab):
     for suite in SUITES:
         seeds = {} if suite == "paper-candidates" else {"seeds": 2}
         lab.suite(shrunk(text_of(suite)) | {"seeds": text_of(suite)["seeds"]} | seeds, f"{suite}.yaml")
-        stepmark.run(f"{suite}.yaml", only="random" if suite == "continuous" else (), debug=True)
+        stepmark.run(f"{suite}.yaml", only="random" if suite == "continuous" else ())
     refusal = command()
     assert (refusal.returncode, b"run `stepmark run continuous`" in refusal.stderr) == (2, True)
     assert [page.read_text(encoding="utf-8") for page in pages] == before
 
-    stepmark.run("continuous.yaml", debug=True)
+    stepmark.run("continuous.yaml")
     assert (done := command()).returncode == 0, done.stderr.decode()
     after = [page.read_text(encoding="utf-8") for page in pages]
     assert [BLOCK.sub("", text) for text in after] == [BLOCK.sub("", text) for text in before]

@@ -10,6 +10,8 @@ from ruamel.yaml import YAML
 
 import benchmark_core as stepmark
 
+pytestmark = pytest.mark.usefixtures("here")
+
 BASE = {"steps": 100, "environments": ["basic"], "algorithms": ["random"]}
 CARTPOLE = {"use": "gymnasium", "params": {"id": "CartPole-v1"}}
 

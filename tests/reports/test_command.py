@@ -96,7 +96,7 @@ def test_bad_input_is_told_its_place_cause_and_cure(database, tmp_path):
         "suffix names no format; add --format": {"output": tmp_path / "report.docx"},
         "cannot write there": {"output": tmp_path / "file" / "report.html"},
         "would overwrite results": {"format": "csv", "output": results},
-        "plugin failed to load": {"plugins": [tmp_path / "missing.py"]},
+        "missing.py failed to load": {"plugins": [tmp_path / "missing.py"]},
     }
     for message, arguments in faults.items():
         with pytest.raises(InputError, match=message):

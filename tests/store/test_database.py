@@ -69,7 +69,7 @@ def test_a_run_records_its_provenance(lab):
 def test_a_notebook_that_holds_the_file_loses_nothing(lab, capsys, where):
     lab.train(SUITE)
     with notebook(lab, where):
-        assert lab.train(SUITE | {"seeds": 3}).completed == 3
+        assert lab.run(SUITE | {"seeds": 3}).completed == 3
         assert "is open in another program" in capsys.readouterr().err
         assert lab.value(COMPLETED) == 3
         assert "3/3" in lab.command("report", "--format", "table").stdout

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 import benchmark_core as stepmark
 from benchmark_core.suite.yaml import read_yaml
 
+pytestmark = pytest.mark.usefixtures("here")
+
 CLEAN = """\
 name: demo
 seeds: 3

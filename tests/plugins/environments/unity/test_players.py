@@ -1,5 +1,6 @@
 """Finding and launching players, and what happens when they fail."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -128,13 +129,14 @@ def test_a_build_is_its_executable_and_its_data_but_not_its_timers(lab, player, 
 def test_without_the_extra_unity_says_what_to_install_and_nothing_loads_grpc(lab, stand_in, suite):
     script = """
         import sys
-        sys.modules["mlagents_envs"] = None
         import benchmark_core as stepmark
         try:
             stepmark.validate("suite.yaml")
         except stepmark.InputError as error:
             print(error, {"grpc", "torch"} & set(sys.modules))
     """
+    lab.write("site/sitecustomize.py", "import sys; sys.modules['mlagents_envs'] = None")
     lab.suite(suite(stand_in("")) | {"plugins": []})
-    output = subprocess.check_output([sys.executable, lab.write("script.py", script)], text=True)
+    env = os.environ | {"PYTHONPATH": str(lab.folder / "site")}
+    output = subprocess.check_output([sys.executable, lab.write("script.py", script)], text=True, env=env)
     assert output.strip().endswith('pip install ".[unity]" set()')
