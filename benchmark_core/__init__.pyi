@@ -15,7 +15,13 @@ from .plugin.algorithm import (
 from .plugin.environment import Environment as Environment, Reference as Reference
 from .plugin.hookspecs import hookimpl as hookimpl
 from .plugin.lanes import EnvLanes as EnvLanes, Lanes as Lanes, Step as Step
-from .plugin.params import Count as Count, Params as Params, Range as Range, Schedule as Schedule
+from .plugin.params import (
+    Count as Count,
+    ImportPath as ImportPath,
+    Params as Params,
+    Range as Range,
+    Schedule as Schedule,
+)
 from .plugin.report import (
     ReportAnalysis as ReportAnalysis,
     ReportFormat as ReportFormat,

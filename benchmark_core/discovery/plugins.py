@@ -1,5 +1,6 @@
 """A suite's own plugins, in the form in which they travel to fresh processes, and what those import ahead."""
 
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,8 +23,12 @@ class Plugins:
     files: tuple[Path, ...] = ()
     classes: Sealed[list[type]] | None = None
     """Those that were handed over in Python."""
+    folder: Path | None = None
+    """The suite's. A module in it can be named wherever an import path stands."""
 
     def load(self) -> Registry:
+        if self.folder and str(self.folder) not in sys.path:
+            sys.path.append(str(self.folder))
         return Registry(self.files, self.classes.open() if self.classes else ())
 
 

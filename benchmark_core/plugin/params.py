@@ -3,6 +3,7 @@
 import math
 import re
 from decimal import Decimal
+from importlib import import_module
 from typing import Annotated, Any
 
 from pydantic import (
@@ -15,6 +16,8 @@ from pydantic import (
     model_serializer,
     model_validator,
 )
+
+from ..errors import InputError
 
 _COUNT = re.compile(r"(?P<number>-?\d+(\.\d+)?(e\+?\d\d?)?)(?P<unit>[km]?)")
 _UNITS = {"": 1, "k": 1_000, "m": 1_000_000}
@@ -114,6 +117,33 @@ class Schedule(Params):
     @classmethod
     def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> dict[str, Any]:
         return {"anyOf": [{"type": "number", "minimum": 0}, handler(core_schema)]}
+
+
+class ImportPath(str):
+    """A class's name, such as `nets.MyEncoder`. Its module may be beside the suite, and is part of the fingerprint."""
+
+    def load(self, base: type = object) -> Any:
+        """Give the `base` that the class must have: a stored path may come from somebody else's results."""
+        module, _, name = self.replace(":", ".").rpartition(".")
+        try:
+            found = getattr(import_module(module), name)
+        except (ImportError, AttributeError) as error:
+            raise InputError(f"cannot import {self}: {error}; correct the name, or install its package") from error
+        if not (isinstance(found, type) and issubclass(found, base)):
+            raise InputError(
+                f"{self} is not a {'class' if base is object else f'subclass of {base.__name__}'}; name one"
+            )
+        return found
+
+    @classmethod
+    def _read(cls, text: str) -> "ImportPath":
+        if not re.fullmatch(r"\w+(\.\w+)*[.:]\w+", text):
+            raise ValueError(f"expected a module and a class, such as nets.MyEncoder, not {text!r}")
+        return cls(text)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        return handler(Annotated[str, AfterValidator(cls._read)])
 
 
 class Range(Params):

@@ -89,7 +89,9 @@ def load_suite(
     name = derive_name(keys.name or file.stem, dict(sorted((overrides or {}).items())))
     files = tuple((file.parent / path.replace("\\", "/")).resolve() for path in keys.plugins)
     folder = Path() if file in (Path(offer.value) for offer in Registry().suites.offers) else file.parent
-    own = Plugins(files, _sealed([cls for cls in classes if Watcher not in getattr(cls, "__mro__", ())]))
+    own = Plugins(
+        files, _sealed([cls for cls in classes if Watcher not in getattr(cls, "__mro__", ())]), folder.resolve()
+    )
     return LoadedSuite(name, file, document, keys, environments, algorithms, frozenset(faulty), own, folder)
 
 
