@@ -27,7 +27,7 @@ from .plugin.report import (
     ReportFormat as ReportFormat,
     ReportSection as ReportSection,
 )
-from .plugin.spaces import is_image as is_image
+from .plugin.spaces import is_image as is_image, sample_allowed as sample_allowed
 from .plugin.text import not_a_formula as not_a_formula, printable as printable, last_lines as last_lines
 from .plugin.watcher import News as News, WatchedRun as WatchedRun, Watcher as Watcher
 from .policies.play import play as play

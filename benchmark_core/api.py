@@ -87,12 +87,12 @@ def dry_run(
     """What `run` would do on this machine. Nothing is trained or written."""
     from .execution.jobs import make_jobs, pick_device, select
     from .execution.progress import Display
-    from .execution.run import survey
+    from .execution.run import survey, with_own_name
     from .store.folder import ResultsFolder
     from .store.records import Records
 
     plan, hardware = validate(suite, overrides=overrides, device=device, plugins=plugins), Hardware()
-    selection = select(plan, only, shard)
+    plan, selection = with_own_name(plan, ResultsFolder(results), Display(quiet)), select(plan, only, shard)
     items = survey(plan, selection, Records(ResultsFolder(results)), keep_stale, Display(quiet))
     due = Counter(job.labels for job in make_jobs(plan, items, selection, hardware) for _ in job.runs)
     return [

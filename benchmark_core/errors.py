@@ -1,6 +1,7 @@
 """Errors as users see them."""
 
-import difflib
+import os
+import re
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,9 +15,44 @@ class InputError(Exception):
         self.problems = problems
 
 
+class Mistake(Exception):
+    """A plugin's mistake that the harness has noticed. The message has the cause and the cure, so it needs no trace."""
+
+
+class EnvironmentMistake(Mistake):
+    """Its message reads on from the environment's name. `check` is the conformance check that it fails."""
+
+    def __init__(self, check: str, message: str) -> None:
+        super().__init__(check, message)
+        self.check, self.message = check, message
+
+    def __str__(self) -> str:
+        return f"The environment {self.message}"
+
+
 def nearest(word: object, known: Iterable[str]) -> str | None:
-    names = {name.lower(): name for name in known}
-    return next((names[close] for close in difflib.get_close_matches(str(word).lower(), names, n=1)), None)
+    """The one name of which the word is a slip of the hand. One that only shares a part may mean something else."""
+    typed, names = _plain(word), [name for name in known if _numbers(name) == _numbers(word)]
+    for slips in range(1 + (len(typed) >= 3) + (len(typed) >= 9)):
+        if near := [name for name in names if _within(typed, _plain(name), slips)]:
+            return near[0] if len(near) == 1 else None
+    return None
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"[\s_-]", "", str(name).lower())
+
+
+def _numbers(name: object) -> list[str]:
+    return re.findall(r"\d+", str(name))
+
+
+def _within(one: str, other: str, slips: int) -> bool:
+    """A slip adds, drops or changes a letter, or swaps two."""
+    shared = len(os.path.commonprefix([one, other]))  # noqa: RUF071
+    a, b = one[shared:], other[shared:]
+    mended = [(a[1:], b), (a, b[1:]), (a[1:], b[1:]), (a[1::-1] + a[2:], b)]
+    return a == b or (slips > 0 and any(_within(*pair, slips - 1) for pair in mended))
 
 
 def suggest(word: object, known: Iterable[str]) -> str:
@@ -29,6 +65,8 @@ def suggest(word: object, known: Iterable[str]) -> str:
 
 def traceback_of(error: BaseException) -> str:
     """A traceback that starts in the plugin's own code."""
+    if isinstance(error, Mistake):
+        return str(error)
     trace = traceback.TracebackException.from_exception(error)
     frames = [frame for frame in trace.stack if not frame.filename.startswith(str(Path(__file__).parent))]
     trace.stack = traceback.StackSummary.from_list(frames or trace.stack)

@@ -50,7 +50,8 @@ GUARDS = {
         f"{CORE}training/metered.py", "step.rewards.tolist()", "step.rewards.clip(-10, 10).tolist()", "returns_are_raw",
     ),
     "4: generators are put back": (
-        f"{CORE}training/seeding.py", "            _remember(generator, restore)\n", "", "leaves_training_untouched",
+        f"{CORE}training/seeding.py", "restore.callback(_set_state, generator, _state(generator))", "pass",
+        "leaves_training_untouched",
     ),
     "4: statistics are frozen": (
         EVALUATION, "observations(observations)", "observations(observations, True)", "does_not_move_the_statistics",
@@ -72,15 +73,15 @@ GUARDS = {
         f"{CORE}training/learner_envs.py", "take(last, lane)", "take(fresh, lane)", "crosses_a_reset",
     ),
     "7: the final policy scores": (
-        f"{CORE}training/recording.py", "tally.evaluations[-1]",
-        "max(tally.evaluations, key=lambda e: e[2].returns.mean())",
+        f"{CORE}training/recording.py", "self.evaluations[-1]",
+        "max(self.evaluations, key=lambda e: e[2].returns.mean())",
         "not_the_best",
     ),
     "8: no mean of survivors": (
-        f"{CORE}store/schema.sql", "bool_and(status != 'failed')", "true", "failed_run_shows",
+        f"{CORE}store/views.sql", "bool_and(status != 'failed')", "true", "failed_run_shows",
     ),
-    "8: NaN is a failure": (
-        METER, "if not np.isfinite(final :=", "if np.isinf(final :=", "nan_score",
+    "8: a score must be finite": (
+        METER, "if not np.isfinite(final :=", "if np.isnan(final :=", "score_that_is_not_finite",
     ),
     "a policy is saved with its statistics": (
         f"{CORE}policies/restore.py", "trainer.normalizer.load([stored.folder / POLICY] * size)", "",

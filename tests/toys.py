@@ -142,7 +142,7 @@ class Crowd(VectorAlgorithm):
 
     @classmethod
     def needs(cls, params, task):
-        return Needs(copies=params.n_envs, cpu_stack=params.stack, memory=params.memory, memory_setting="memory")
+        return Needs(params.n_envs, params.stack, memory=params.memory, memory_setting="memory", discount=0.99)
 
     def learn(self, envs):
         envs.reset()

@@ -1,6 +1,7 @@
 """The checks of an algorithm."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -9,9 +10,9 @@ from ..discovery.plugins import import_all
 from ..errors import InputError
 from ..identity.fingerprint import code_of
 from ..plugin.algorithm import BaseAlgorithm
-from .puzzles import Decision, Puzzle, PuzzleParams
+from .puzzles import Puzzle, PuzzleParams
 from .result import CheckResult, Finding, Skip, attempt, explain, result_of
-from .trial import Logs, Overran, Setup, Trial
+from .trial import Logs, Overran, Setup, Strayed, Trial
 
 PATIENCE = (4, 16)
 """A learner that has not solved a puzzle starts again, with another seed and so many times the steps."""
@@ -64,11 +65,14 @@ class _Exam:
         self.case = f"{setup.observation} observations, {setup.puzzle.actions} actions"
 
     def results(self) -> Iterator[CheckResult]:
-        gates: dict[str, Callable[[], Finding]] = {"runs": lambda: self.crash, "budget": self.budget}
+        gates: dict[str, Callable[[], Finding]] = {
+            "runs": lambda: self.crash,
+            "action-space": self.action_space,
+            "budget": self.budget,
+        }
         checks = gates | {
             "repeats": self.repeats,
             "undisturbed": self.undisturbed,
-            "action-space": self.action_space,
             "action-mask": self.action_mask,
             "learns": self.learns,
             "acts-as-trained": self.acts_as_trained,
@@ -90,8 +94,8 @@ class _Exam:
     def crash(self) -> str | None:
         try:
             _ = self.first
-        except Overran:
-            return None  # the next check's business
+        except (Overran, Strayed):
+            return None  # the next checks' business
         except (Exception, SystemExit) as error:
             return explain(error)
         return None
@@ -135,12 +139,8 @@ class _Exam:
         )
 
     def action_space(self) -> Finding:
-        if found := _find(self.first, lambda decision: decision.stray is not None):
-            method, decision = found
-            return (
-                f"{method} chose {decision.stray}, which is not in {self.setup.task.action_space}. Give an integer for "
-                "a Discrete space; for a Box, give an array of its shape, scaled or clipped to its low and high."
-            )
+        with suppress(Overran):
+            _ = self.first  # raises `Strayed`
         return None
 
     def action_mask(self) -> Finding:
@@ -151,10 +151,10 @@ class _Exam:
             return Skip(reason)
         if not self.plugin.uses_masks:
             return Skip("it declares that it ignores masks")
-        if found := _find(Trial(masked), lambda decision: decision.forbidden):
-            source = "env.action_masks(), also when exploring" if found[0] == "learn" else "batch.action_masks"
+        if method := _forbidden_by(Trial(masked)):
+            source = "env.action_masks(), also when exploring" if method == "learn" else "batch.action_masks"
             return (
-                f"{found[0]} chose an action that the mask forbade. Choose among those that are True in {source}; "
+                f"{method} chose an action that the mask forbade. Choose among those that are True in {source}; "
                 "or declare uses_masks = False, and plans will warn of it."
             )
         return None
@@ -235,7 +235,7 @@ def _same(one: Trial, other: Trial) -> bool:
     return (one.training, one.best) == (other.training, other.best)
 
 
-def _find(trial: Trial, faulty: Callable[[Decision], bool]) -> tuple[str, Decision] | None:
-    """The first faulty decision, and the method that made it."""
+def _forbidden_by(trial: Trial) -> str | None:
+    """The method that first chose an action which the mask forbade."""
     phases: dict[str, Logs] = {"learn": trial.training, "act": trial.evaluation}
-    return next(((name, d) for name, logs in phases.items() for log in logs for d in log if faulty(d)), None)
+    return next((name for name, logs in phases.items() if any(each.forbidden for log in logs for each in log)), None)

@@ -14,15 +14,13 @@ ANSWERS = np.array([0, 1, 1, 0, 1, 0, 0, 1])
 """The right way to push in each state. An untrained policy has them all right one time in 256."""
 STATES = len(ANSWERS)
 REACH = 0.5
-"""The bound of a continuous action. It is not 1, so that an unscaled tanh leaves it."""
+"""The bound of a continuous action."""
 
 
 class Decision(NamedTuple):
     state: int
     lever: float
     """From 0 to 1."""
-    stray: str | None
-    """The action, if it was outside the space."""
     forbidden: bool
     """Whether the mask forbade it."""
 
@@ -59,10 +57,9 @@ class _Game(gym.Env):
         return self._enter(self.start()), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        position = self._position(action)
-        lever = 0.5 if position is None else position
-        stray = repr(action) if position is None else None
-        self._log.append(Decision(self.state, lever, stray, not (stray or self._mask[round(lever)])))
+        discrete = isinstance(self.action_space, spaces.Discrete)
+        lever = float(action) if discrete else 0.5 + action.item() / (2 * REACH)
+        self._log.append(Decision(self.state, lever, not self._mask[round(lever)]))
         state, reward, terminated, truncated = self.advance(lever if ANSWERS[self.state] else 1 - lever)
         return self._enter(state), reward, terminated, truncated, {}
 
@@ -74,15 +71,6 @@ class _Game(gym.Env):
         if self._masked:
             self._mask = np.arange(2) != self.np_random.integers(4)
         return self._views[state].copy()
-
-    def _position(self, action: Any) -> float | None:
-        """Where an action puts the lever; None if it is outside the space. The width of a number's type is no fault."""
-        action = np.asarray(action)
-        if action.shape != self.action_space.shape or action.dtype.kind not in "biuf":
-            return None
-        if isinstance(self.action_space, spaces.Discrete):
-            return float(action) if action.dtype.kind != "f" and action.item() in (0, 1) else None
-        return 0.5 + action.item() / (2 * REACH) if abs(action.item()) <= REACH + 1e-6 else None
 
 
 def _views(observation: str | None) -> tuple[gym.Space, np.ndarray]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..errors import traceback_of
+from ..errors import Mistake, traceback_of
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,6 @@ class Skip(NamedTuple):
 
 Finding = str | Skip | None
 """What a check returns: the mistake with its cure, why it does not apply, or None if all is well."""
-
-
-class Mistake(Exception):
-    """A finding that cuts a check short."""
 
 
 def explain(error: BaseException) -> str:

@@ -2,22 +2,25 @@
 
 import sys
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import FrameType
 from typing import Any, NoReturn
 
 from ..discovery.registry import Catalogue, Offer, Registry
-from ..plugin.algorithm import BaseAlgorithm, Task, VectorAlgorithm
+from ..errors import Mistake
+from ..planning.needs import needs_of
+from ..plugin.algorithm import BaseAlgorithm, Run, Task, VectorAlgorithm
+from ..plugin.lanes import Lanes
 from ..records.record import Record
 from ..records.settings import Evaluation, Settings
 from ..training.evaluation import Evaluator
 from ..training.job import Job
-from ..training.meter import Meter, StopLearning
+from ..training.meter import OVERRAN
+from ..training.recording import Score
 from ..training.trainer import Trainer
 from .puzzles import GAMES, Decision, Puzzle, PuzzleParams, accuracy
-from .result import Mistake
 
 EPISODES = 50
 Logs = list[list[Decision]]
@@ -44,7 +47,7 @@ class Setup:
     @property
     def job(self) -> Job:
         """Of two seeds if the algorithm would stack them, since that is how suites run it."""
-        needs, vector = self.plugin.needs(self.params, self.task), issubclass(self.plugin, VectorAlgorithm)
+        needs, vector = needs_of(self.plugin, self.params, self.task), issubclass(self.plugin, VectorAlgorithm)
         every = -(-self.budget // self.marks)
         settings = Settings(
             algorithm=self.plugin.name,
@@ -54,7 +57,7 @@ class Setup:
             observation=self.observation,
             budget=self.budget,
             evaluation=Evaluation(every=every, episodes=EPISODES, deterministic=True, max_episode_steps=100),
-            copies=needs.copies if vector else 1,
+            copies=needs.copies,
             masked=self.puzzle.masked,
         )
         seeds = range(self.seed, self.seed + (2 if vector and needs.cpu_stack > 1 else 1))
@@ -64,10 +67,11 @@ class Setup:
 
 class Overran(Mistake):
     def __init__(self) -> None:
-        super().__init__(
-            "learn caught the exception that ends it at the budget, and stepped again, so a run might never end. "
-            "Around env.step, catch Exception or something narrower: never BaseException, and no bare except."
-        )
+        super().__init__(f"{OVERRAN}.")
+
+
+class Strayed(Mistake):
+    """It chose an action outside the space."""
 
 
 class Trial(Trainer):
@@ -75,12 +79,11 @@ class Trial(Trainer):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup.job)
-        self.setup = setup
-        self.meter = _StrictMeter(self.job.settings, len(self.job.runs), lambda: self.evaluator.score(self.algorithm))
+        self.setup, self._gave_up = setup, False
         with ExitStack() as resources:
             self._learn(self.open(_Cast(setup.plugin), resources))
         if error := next(filter(None, (tally.error for tally in self.meter.tallies)), None):
-            raise Mistake(f"it failed its own run: {error}")
+            raise Mistake(f"it failed its own run: {error}") if self._gave_up else Strayed(error)
         puzzle: Any = self.environment
         lanes = len(self.job.runs) * self.job.settings.copies
         self.training: Logs = puzzle.logs[:lanes]
@@ -109,6 +112,19 @@ class Trial(Trainer):
     def _accuracy(self, logs: Logs) -> float:
         return accuracy((decision for log in logs for decision in log), GAMES[self.setup.puzzle.game].judged)
 
+    def _run(self, index: int, lanes: Lanes) -> Run:
+        def give_up(reason: str) -> None:
+            self._gave_up = True
+            self.meter.fail(index, reason)
+
+        return replace(super()._run(index, lanes), fail=give_up)
+
+    def _evaluate(self) -> list[Score]:
+        return self.evaluator.score(self.algorithm)  # with no look for leaks, whose play would be in the puzzle's logs
+
+    def _end_now(self, error: str) -> None:
+        _raise_from_handler()
+
     def _learn(self, env: Any) -> None:
         tracer = sys.gettrace()
         try:
@@ -123,9 +139,13 @@ def _play(trainer: Trainer, deterministic: bool) -> Logs:
     evaluation = settings.evaluation.model_copy(update={"deterministic": deterministic})
     puzzle = Puzzle(trainer.environment.params, settings.observation)
     settings = settings.model_copy(update={"evaluation": evaluation})
-    with closing(Evaluator(settings, puzzle, trainer.normalizer, trainer.job.seeds)) as evaluator:
+    with closing(Evaluator(settings, puzzle, trainer.normalizer, trainer.job.seeds, _strayed)) as evaluator:
         evaluator.score(trainer.algorithm)
     return puzzle.logs
+
+
+def _strayed(run: int, why: str) -> None:
+    raise Strayed(why)
 
 
 class _Cast(Registry):
@@ -134,21 +154,6 @@ class _Cast(Registry):
     def __init__(self, plugin: type[BaseAlgorithm]) -> None:
         self.algorithms = Catalogue("algorithm", [Offer(plugin.name, plugin, "")], {})
         self.environments = Catalogue("environment", [Offer(Puzzle.name, Puzzle, "")], {})
-
-
-class _StrictMeter(Meter):
-    """Ends a learner that steps again after it was told to stop."""
-
-    _stopped = False
-
-    def admit(self, decisions: int) -> None:
-        if self._stopped:
-            _raise_from_handler()
-        try:
-            super().admit(decisions)
-        except StopLearning:
-            self._stopped = True
-            raise
 
 
 def _raise_from_handler() -> NoReturn:

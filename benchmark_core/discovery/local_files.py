@@ -10,6 +10,9 @@ from types import ModuleType
 
 from .imports import imports_of, locate
 
+LOCAL = "stepmark_local_"
+"""How the name of a plugin file's module begins."""
+
 
 def import_file(file: Path) -> ModuleType:
     file = file.resolve()
@@ -19,7 +22,7 @@ def import_file(file: Path) -> ModuleType:
         places = locate(name)
         if places and not any(place.parent.resolve() == file.parent for place in places):
             raise ImportError(f"its module {name} is hidden by {places[0]}; give one of them another name")
-    module = ModuleType(f"stepmark_local_{hashlib.sha256(bytes(file)).hexdigest()[:8]}")
+    module = ModuleType(f"{LOCAL}{hashlib.sha256(bytes(file)).hexdigest()[:8]}")
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
     exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
@@ -34,12 +37,12 @@ def _helpers_of(file: Path, folder: Path, seen: set[Path]) -> Iterator[str]:
         sources = [module] if module.is_file() else sorted(package.rglob("*.py")) if is_package else []
         for source in [source for source in sources if source not in seen]:
             seen.add(source)
-            _drop_old_bytecode(source)
+            drop_old_bytecode(source)
             yield name
             yield from _helpers_of(source, folder, seen)
 
 
-def _drop_old_bytecode(source: Path) -> None:
+def drop_old_bytecode(source: Path) -> None:
     """Python misses an edit that keeps the size and comes within the same second."""
     with suppress(OSError):
         if (cached := Path(cache_from_source(str(source)))).stat().st_mtime_ns <= source.stat().st_mtime_ns:

@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from ..processes.worker import Sealed
 from .registry import Registry
 
 _FORK_SAFE = {
-    "torch": ("torch", "torch._dynamo"),  # its optimisers import the second, which takes as long again
+    "torch": ("torch",),
+    "torch.optim": ("torch._dynamo",),  # its first optimiser imports that, which takes as long again as torch
     "stable_baselines3": ("torch._dynamo", "stable_baselines3"),
     "sb3_contrib": ("torch._dynamo", "sb3_contrib"),
 }
@@ -25,11 +27,22 @@ class Plugins:
     """Those that were handed over in Python."""
     folder: Path | None = None
     """The suite's. A module in it can be named wherever an import path stands."""
+    ids: Sealed[dict[str, Any]] | None = None
+    """What the calling script or notebook has registered with Gymnasium, of the ids that the suite names."""
 
     def load(self) -> Registry:
         if self.folder and str(self.folder) not in sys.path:
             sys.path.append(str(self.folder))
+        if self.ids:
+            import_module("gymnasium").registry.update(self.ids.open())
         return Registry(self.files, self.classes.open() if self.classes else ())
+
+
+def registered_here(names: Iterable[str]) -> Sealed[dict[str, Any]] | None:
+    registry = getattr(sys.modules.get("gymnasium"), "registry", {})
+    specs = {name: registry[name] for name in names if name in registry}
+    own = {name: spec for name, spec in specs.items() if getattr(spec.entry_point, "__module__", "") == "__main__"}
+    return Sealed(own) if own else None
 
 
 def slow_modules(libraries: Iterable[str]) -> tuple[str, ...]:

@@ -63,7 +63,7 @@ class Registry:
         for source, point in _installed():
             self._add(source, point.load)
         for file in files:
-            self._add(str(file), partial(import_file, file))
+            self._add(str(file), partial(_import_plugin_file, file))
         if classes := list(classes):
             self._add("the classes passed in Python", lambda: _offering(classes))
 
@@ -134,6 +134,17 @@ class Registry:
 def _installed() -> list[tuple[str, EntryPoint]]:
     points = sorted(entry_points(group="stepmark"), key=lambda point: (point.name, point.value))
     return [(f"{point.dist.name if point.dist else point.name} ({point.value})", point) for point in points]
+
+
+def _import_plugin_file(file: Path) -> object:
+    """One that has no hooks is fine if it registers Gymnasium ids."""
+    import gymnasium
+
+    before = dict(gymnasium.registry)
+    module = import_file(file)
+    if any(spec is not before.get(name) for name, spec in gymnasium.registry.items()):
+        vars(module).setdefault("register_suites", hookspecs.hookimpl(lambda: ()))
+    return module
 
 
 def _offering(classes: list[type]) -> ModuleType:

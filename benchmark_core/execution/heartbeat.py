@@ -13,9 +13,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..plugin.text import last_lines
 from ..records.record import LOG
 from ..training.job import Job
-from ..training.trainer import Trainer
+from ..training.trainer import LAST_WORDS, Trainer
 
 HEARTBEAT, NEWS = "heartbeat", "news"
 MOST_LOG_BYTES = 4_000_000
@@ -52,6 +53,11 @@ class RunningJob:
             self._deadline = time.monotonic() + self.job.timeout + 0.5  # a heartbeat lags a little
         return time.monotonic() > self._deadline
 
+    def last_words(self, cause_of_death: str) -> str:
+        with suppress(OSError):
+            return (self.folder / LAST_WORDS).read_text(encoding="utf-8")
+        return "\n".join([*last_lines(self.folder / LOG), cause_of_death])
+
     def trim_log(self) -> None:
         """Keep the start and the end of a log that has grown too long. The job appends, so it writes on after them."""
         with suppress(OSError), (self.folder / LOG).open("r+b") as stream:
@@ -82,7 +88,7 @@ class RunningJob:
                     text.writelines(f"{json.dumps(item)}\n" for item in news)
 
     def tidy(self) -> None:
-        for name in (HEARTBEAT, NEWS):
+        for name in (HEARTBEAT, NEWS, LAST_WORDS):
             with suppress(OSError):
                 (self.folder / name).unlink()
 
@@ -90,26 +96,26 @@ class RunningJob:
 @contextmanager
 def beating(trainer: Trainer, folder: Path) -> Iterator[None]:
     running, tallies = RunningJob(trainer.job, folder), trainer.meter.tallies
-    told = [(0, 0, 0)] * len(tallies)
 
     def news() -> Iterator[list[Any]]:
         for run, tally in enumerate(tallies):
-            (a, b, c), (x, y, z) = told[run], (len(tally.episodes) // 5, len(tally.evaluations), len(tally.metrics))
-            if (a, b, c) != (x, y, z):
-                rows = (tally.episodes[5 * i : 5 * i + 3] for i in range(a, x))
-                episodes = [(int(step), episode_return, int(length)) for step, episode_return, length in rows]
-                yield [run, episodes, [(m, s.returns.mean()) for m, _, s in tally.evaluations[b:y]], tally.metrics[c:z]]
-                told[run] = x, y, z
+            tables: list[list[tuple]] = [[], [], []]
+            for _ in range(len(tally.news)):
+                table, row = tally.news.popleft()
+                tables[table].append(row)
+            if any(tables):
+                yield [run, *tables]
 
     def beat() -> None:
         latest = [tally.evaluations[-1][2].returns.mean() for tally in tallies if tally.evaluations]
         evaluation_steps = trainer.evaluator.steps if hasattr(trainer, "evaluator") else 0
         heartbeat = Heartbeat(trainer.meter.steps, evaluation_steps, sum(latest) / len(latest) if latest else math.nan)
-        running.report(heartbeat, list(news()) if trainer.job.watched else [])
+        running.report(heartbeat, list(news()))
 
     def keep_beating() -> None:
         while not finished.wait(0.25):
             beat()
+            trainer.end_if_lingering()
 
     finished = threading.Event()
     thread = threading.Thread(target=keep_beating, daemon=True)

@@ -8,7 +8,7 @@ from itertools import cycle
 
 from ..errors import InputError
 from ..hardware import Hardware
-from ..planning.plan import Plan
+from ..planning.plan import Pair, Plan
 from ..plugin.algorithm import Needs
 from ..training.job import Job
 from .provenance import of_suite
@@ -36,31 +36,41 @@ def make_jobs(
 ) -> list[Job]:
     """The jobs for the runs that are due. Every pair's first seeds come first, for an early comparison.
 
-    Groups are cut from the whole plan and dealt to the shards in turn, so neither depends on what is already done.
+    Runs are dealt to the shards from the whole plan, in blocks that depend on no machine and on nothing that is done.
     """
     provenance = of_suite(plan.file, plan.text)
     shards, rounds = cycle(range(1, selection.shards + 1)), defaultdict(list)
     for item in items:
-        pair = item.pair
+        pair, alone = item.pair, item.pair.settings.train_wrappers or item.pair.external  # one program has one seed
         device = pick_device(plan.device, pair.needs, hardware)
-        size = 1 if pair.settings.train_wrappers or pair.external else stack_size(pair.needs, device, hardware)
-        for first in range(0, len(item.runs), size):
-            due = [run.record for run in item.runs[first : first + size] if run.due]
-            if next(shards) == selection.shard and pair.labels in selection.pairs and due:
-                runs = tuple(run.model_copy(update={"device": device, "provenance": provenance}) for run in due)
+        block, size = (1, 1) if alone else (max(pair.needs.cpu_stack, 1), stack_size(pair.needs, device, hardware))
+        libraries = _libraries(plan, pair)
+        blocks = (item.runs[first : first + block] for first in range(0, len(item.runs), block))
+        ours = [run for runs in blocks if next(shards) == selection.shard for run in runs]
+        for first in range(0, len(ours) if pair.labels in selection.pairs else 0, size):
+            if due := [run.record for run in ours[first : first + size] if run.due]:
                 job = Job(
-                    runs,
+                    tuple(run.model_copy(update={"device": device, "provenance": provenance}) for run in due),
                     plan.plugins,
                     labels=pair.labels,
                     memory_per_run=pair.needs.memory,
                     timeout=plan.timeout,
                     watched=watched,
                     dependencies=pair.dependencies,
-                    libraries=frozenset(pair.code.libraries),
+                    libraries=libraries,
                     fault=pair.fault,
                 )
                 rounds[first].append(job)
     return [job for first in sorted(rounds) for job in rounds[first]]
+
+
+def _libraries(plan: Plan, pair: Pair) -> frozenset[str]:
+    """Those worth importing ahead. A wrong guess costs only time."""
+    sources = (file.read_bytes() for file in pair.code.modules.values())
+    optimises = plan.plugins.classes or any(
+        re.search(rb"torch\.optim\b|from torch import.*\boptim\b", s) for s in sources
+    )
+    return frozenset(pair.code.libraries | ({"torch.optim"} if optimises and "torch" in pair.code.libraries else set()))
 
 
 def pick_device(asked: str, needs: Needs, hardware: Hardware) -> str:

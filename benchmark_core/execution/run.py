@@ -1,9 +1,10 @@
 """Running a plan: train what is due, and keep the results folder up to date."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..discovery.registry import Registry
@@ -14,6 +15,7 @@ from ..records.record import Record
 from ..store.database import Held, Unavailable, refuse_newer_format
 from ..store.folder import ResultsFolder
 from ..store.loading import update_database
+from ..store.naming import name_for, seen_from
 from ..store.records import Records, save_plan
 from .jobs import Selection, make_jobs
 from .locks import Locks
@@ -58,6 +60,18 @@ def open_pool(jobs: int | None, cluster: str | None, debug: bool, display: Displ
     return ClusterPool(cluster, display)
 
 
+def with_own_name(plan: Plan, results: ResultsFolder, display: Display) -> Plan:
+    """The plan under a name that takes no other file's results away, unless the suite asks for that by its `name`."""
+    if (
+        plan.origin
+        and not plan.is_named
+        and (name := name_for(results, plan.suite, plan.origin, plan.text)) != plan.suite
+    ):
+        display.once(f"another file's results are named {plan.suite}, so those of {plan.file} are named {name}")
+        return replace(plan, suite=name)
+    return plan
+
+
 def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool, display: Display) -> list[PairRuns]:
     """Read the results, without changing them, and say why anything that looks finished will be trained again."""
     left_out = tuple(f"{' on '.join(pair.labels)}: " for pair in plan.pairs if pair.labels not in selection.pairs)
@@ -92,12 +106,19 @@ class Runner:
 
     def run(self, plan: Plan, selection: Selection, keep_stale: bool = False) -> Completion:
         results, display = self.records.results, self._display
+        plan = with_own_name(plan, results, display)
         watchers = Watchers(Registry(plan.command_files, self._classes), self._watch, plan.suite, results.root, display)
         with closing(watchers), Locks(results) as locks:
             items = survey(plan, selection, self.records, keep_stale, display)
             jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(watchers.active))
             due = [run_id for job in jobs for run_id in job.run_ids]
-            save_plan(results, as_stored(plan, items), locks.folder)
+            file = seen_from(results.root, plan.origin) if plan.origin else None
+            if (before := save_plan(results, as_stored(plan, items, file), locks.folder)) and before.get(
+                "file", file
+            ) != file:
+                source = before["file"] and os.path.normpath(results.root / before["file"])
+                kept = "The runs that this plan lacks stay in all_runs; to keep both, give one another name"
+                display.note(f"{plan.suite} was last run from {source or 'another source'}. {kept}", "yellow")
             for item in items:
                 remember(plan, item.pair, item.runs[-1].record)
             done = sum(not run.due for item in items for run in item.runs)

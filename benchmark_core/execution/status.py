@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..identity import run_ids
+from ..identity.codebase import PROTOCOL
 from ..identity.fingerprint import Code
 from ..planning.plan import Pair, Plan
 from ..records.record import Record
+from ..records.settings import Settings
 from ..store.records import Records
 
 State = Literal["done", "kept", "new", "failed", "stale"]
@@ -37,27 +39,54 @@ class PairRuns:
 
 def review(plan: Plan, records: Records, keep_stale: bool) -> list[PairRuns]:
     earlier = {stored.record.identity: stored.record for stored in records.latest.values() if not stored.record.error}
+    shapes = {_shapes(record.settings) for record in earlier.values()}
     items = []
     for pair in plan.pairs:
-        code = pair.code
-        shared: dict[str, Any] = {"settings": pair.settings, "code": code.parts, "fingerprint": code.fingerprint}
+        shared: dict[str, Any] = {
+            "settings": pair.settings,
+            "code": pair.code.parts,
+            "fingerprint": pair.code.fingerprint,
+        }
+        forms = [run_ids.identities(plan.suite, form, pair.twin, plan.seeds) for form in _forms(pair, shapes)]
         runs = []
-        for seed, identity in run_ids.identities(plan.suite, pair.settings, pair.twin, plan.seeds).items():
-            run_id = run_ids.run_id(identity, shared["fingerprint"])
-            if records.completed(run_id):
-                runs.append(PlannedRun(records.latest[run_id].record, "done"))
+        for seed in plan.seeds:
+            identities = [form[seed] for form in forms]
+            ids = [run_ids.run_id(identity, shared["fingerprint"]) for identity in identities]
+            if done := next(filter(records.completed, ids), None):
+                runs.append(PlannedRun(records.latest[done].record, "done"))
                 continue
-            pending = Record(run_id=run_id, identity=identity, seed=seed, **shared)
-            if old := earlier.get(identity):
-                changes = _changes(old.code, code)
+            pending = Record(run_id=ids[0], identity=identities[0], seed=seed, **shared)
+            if old := next(filter(None, map(earlier.get, identities)), None):
+                changes = _changes(old.code, pair.code)
                 runs.append(PlannedRun(old, "kept", changes) if keep_stale else PlannedRun(pending, "stale", changes))
             else:
-                runs.append(PlannedRun(pending, "failed" if run_id in records.latest else "new"))
+                runs.append(PlannedRun(pending, "failed" if ids[0] in records.latest else "new"))
         items.append(PairRuns(pair, tuple(runs)))
     return items
 
 
+def _shapes(settings: Settings) -> tuple:
+    return (
+        settings.algorithm,
+        settings.environment,
+        *map(run_ids.shape_of, (settings.params, settings.environment_params)),
+    )
+
+
+def _forms(pair: Pair, shapes: set[tuple]) -> list[Settings]:
+    """Its settings; and those under which it was stored before its plugins gained parameters, if at their defaults."""
+    forms = [now := pair.settings]
+    for algorithm, environment, *old in sorted(shapes, key=repr):
+        if (algorithm, environment) == (now.algorithm, now.environment):
+            parts = zip(pair.defaults.items(), old, strict=True)
+            before = {key: run_ids.as_before(getattr(now, key), shape, defaults) for (key, defaults), shape in parts}
+            forms += [form] if (form := now.model_copy(update=before)) not in forms else []
+    return forms
+
+
 def _changes(old: dict[str, str], code: Code) -> tuple[str, ...]:
+    if old.get(PROTOCOL) != code.parts[PROTOCOL]:
+        return (f"{PROTOCOL} changed",)
     new, versions = code.parts, code.versions.values()
     changed = [name for name in new if new[name] not in old.values()] or [name for name in old if name not in new]
     return tuple(
@@ -66,7 +95,7 @@ def _changes(old: dict[str, str], code: Code) -> tuple[str, ...]:
     )
 
 
-def as_stored(plan: Plan, items: Sequence[PairRuns]) -> dict[str, Any]:
+def as_stored(plan: Plan, items: Sequence[PairRuns], file: str | None) -> dict[str, Any]:
     """The plan as the results folder keeps it. Its keys are the columns that they fill."""
     pairs = []
     for item in items:
@@ -80,7 +109,12 @@ def as_stored(plan: Plan, items: Sequence[PairRuns]) -> dict[str, Any]:
                 "environment_plugin": settings["environment"],
                 **{key: settings[key] for key in ("observation", "budget", "params", "environment_params")},
                 "settings": {key: settings[key] for key in ("evaluation", "wrappers", "train_wrappers", "normalize")}
-                | {"win": win},
+                | {
+                    "win": win,
+                    "seeding": settings["seeding"],
+                    "algorithm_wrappers": settings["algorithm_wrappers"],
+                    "uses_simulator": pair.uses_simulator,
+                },
                 "tuning": pair.tuning,
                 "trial": pair.trial,
                 "threshold": pair.threshold,
@@ -94,6 +128,7 @@ def as_stored(plan: Plan, items: Sequence[PairRuns]) -> dict[str, Any]:
         )
     return {
         "suite": plan.suite,
+        "file": file,
         "baseline": plan.baseline,
         "suite_text": plan.text,
         "is_tuning": plan.is_tuning,

@@ -28,6 +28,7 @@ def remember(plan: Plan, pair: Pair, run: Record) -> None:
     settings, folder = pair.settings, pair.settings.folder or Path()
     texts = [value for value in settings.environment_params.values() if isinstance(value, str)]
     names_something = any(":" in text or os.path.exists(folder / text) for text in texts)  # noqa: PTH110
+    names_something |= any(file.is_relative_to(folder) for file in pair.code.modules.values())
     if plan.plugins.files or settings.wrappers or settings.train_wrappers or names_something or pair.external:
         with suppress(OSError):  # without a writable home, `play` asks for --plugin
             _note(run).parent.mkdir(parents=True, exist_ok=True)
@@ -42,5 +43,5 @@ def recall(run: Record) -> Home | None:
 
 
 def _note(run: Record) -> Path:
-    key = digest([run.fingerprint, run.settings.model_dump(mode="json")])
+    key = digest([run.fingerprint, run.settings.as_identity()])
     return platformdirs.user_state_path("stepmark") / "runs" / f"{key}.json"

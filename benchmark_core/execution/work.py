@@ -14,6 +14,7 @@ from ..errors import traceback_of
 from ..identity.codebase import Codebase, is_part_of
 from ..identity.fingerprint import Code, code_of
 from ..records.record import LOG, Record
+from ..records.settings import Handling, Settings
 from ..training.job import Job
 from ..training.trainer import Trainer
 from .heartbeat import beating
@@ -36,16 +37,18 @@ def work(job: Job, folder: Path) -> None:
         raise OtherCode(traceback_of(error)) from None
     if not is_part_of(code.parts, job.runs[0].code):
         raise OtherCode("its plugins' code is not what the suite was planned with")
-    trainer = Trainer(replace(job, runs=tuple(complete(run, code.versions) for run in job.runs)), list(code.modules))
+    trainer = Trainer(
+        replace(job, runs=tuple(complete(run, code.versions) for run in job.runs)), list(code.modules), folder
+    )
     with beating(trainer, folder):
-        trainer.train(registry, folder)
+        trainer.train(registry)
 
 
 def fail(job: Job, folder: Path, error: str) -> None:
     """Record a job that could not record itself."""
-    trainer = Trainer(job)
+    trainer = Trainer(job, folder=folder)
     trainer.fail(error)
-    trainer.write(folder)
+    trainer.write()
 
 
 def load_code(job: Job) -> tuple[Registry, Code]:
@@ -67,7 +70,8 @@ def _preload(modules: tuple[str, ...], algorithm: str, environment: str) -> None
     """Do once what each job would repeat: imports, pydantic's schemas, and reading the installed plugins' source."""
     import_all(modules)
     of_machine()
-    Record.model_rebuild()
+    for model in (Record, Settings, Handling):
+        model.model_rebuild()
     registry = Registry()
     for catalogue, name in ((registry.algorithms, algorithm), (registry.environments, environment)):
         with suppress(Exception):  # it is a local plugin, or its job will say what is wrong

@@ -5,25 +5,30 @@ package, and any others outside site-packages, count by their syntax: comments, 
 An installed library counts by its version.
 """
 
-import ast
 import hashlib
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from importlib import metadata
+from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
-from ..discovery.imports import imports_in, locate
+from ..discovery.imports import locate
+from ..discovery.local_files import LOCAL, drop_old_bytecode
+from .data import describe_files
 from .live_code import LiveCode, is_live
+from .syntax import declarations, read_module
 
 Dependency = str | Path | dict[str, Any]
 """A module's name, a file or folder, or plain values."""
+_SUFFIXES = (*EXTENSION_SUFFIXES, ".py", ".pyc")
+"""In the order in which Python tries them."""
 IN_MEMORY = " (in memory)"
-_GENERAL = {"numpy", "scipy", "torch", "gymnasium", "pydantic", "typing_extensions"}
+GENERAL = {"numpy", "scipy", "torch", "gymnasium", "pydantic", "typing_extensions"}
 """Libraries that plugins are written with, rather than wrap. Upgrading one retrains nothing."""
 
 
@@ -46,34 +51,37 @@ class Code:
 
     @property
     def fingerprint(self) -> str:
-        """Of the contents alone, so that renaming a file changes nothing."""
+        """Without the parts' names, which are only for messages."""
         return digest(sorted(self.parts.values()))
 
+    def __or__(self, other: "Code") -> "Code":
+        return Code(**{name: part | vars(other)[name] for name, part in vars(self).items()})
 
-def code_of(plugin: type | None, dependencies: Iterable[Dependency] = (), siblings: Iterable[type] = ()) -> Code:
-    """`siblings` are other plugins: editing one that merely shares a file with this plugin changes nothing."""
-    walk = _Walk()
-    ancestors = plugin.__mro__ if plugin else ()
-    if plugin:  # one file may hold several versions of a plugin, and its hook, which does not count, picks one
-        walk.code.parts["its class"] = digest(plugin.__qualname__)
-    if plugin and is_live(plugin):
-        live = LiveCode(plugin)
+
+def code_of(
+    plugin: type, dependencies: Iterable[Dependency] = (), siblings: Sequence[type] = (), folder: Path | None = None
+) -> Code:
+    """`siblings` are all the plugins: editing one that merely shares a file with this plugin changes nothing."""
+    lineage = [cls for cls in plugin.__mro__ if _is_foreign(cls.__module__.partition(".")[0]) and not is_live(cls)]
+    walk = _Walk(lineage, siblings)
+    # One file may hold several versions of a plugin, and its hook, which does not count, picks one.
+    walk.code.parts["its class"] = digest(plugin.__qualname__)
+    if is_live(plugin):
+        live = LiveCode(plugin, home=plugin.__module__)
         walk.code.parts[f"{plugin.__name__}{IN_MEMORY}"] = digest(live.description)
         for module in sorted(live.imports):
             walk.visit_import(module)
-    lineage = [cls for cls in ancestors if _is_foreign(cls.__module__.partition(".")[0]) and not is_live(cls)]
     for cls in lineage:
-        unrelated = {other.__name__ for other in siblings if other.__module__ == cls.__module__} - {
-            ancestor.__name__ for ancestor in lineage
-        }
-        walk.visit_plugin_module(cls.__module__, frozenset(unrelated))
+        if file := getattr(sys.modules[cls.__module__], "__file__", None):
+            walk.visit_file(Path(file), cls.__module__)
     for dependency in dependencies:
         if isinstance(dependency, str):
             walk.visit_import(dependency, declared=True)
         elif isinstance(dependency, Path):
-            walk.add(dependency.name, _digest_files(dependency))
+            described = describe_files(dependency, folder)
+            walk.add(described[0], digest(described))
         else:
-            walk.add("its registered arguments", digest(dependency))
+            walk.add("its registration", digest(dependency))
     return walk.code
 
 
@@ -89,18 +97,16 @@ def _is_foreign(package: str) -> bool:
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, lineage: Sequence[type], siblings: Sequence[type]) -> None:
         self.code = Code()
-        self._own: set[str] = set()
+        self._homes = {cls.__module__ for cls in lineage}
+        self._own = {module.partition(".")[0] for module in self._homes}
+        self._others = [cls for cls in siblings if cls not in lineage]
+        self._declared = declarations(tuple(siblings))
 
     def add(self, name: str, part: str) -> None:
         while self.code.parts.setdefault(name, part) != part:  # files in different folders may share a name
             name += "'"
-
-    def visit_plugin_module(self, name: str, unrelated: frozenset[str]) -> None:
-        self._own.add(name.partition(".")[0])
-        if file := getattr(sys.modules[name], "__file__", None):
-            self._visit_file(Path(file), name, unrelated)
 
     def visit_import(self, name: str, declared: bool = False) -> bool:
         """Returns whether the name is a module."""
@@ -109,26 +115,34 @@ class _Walk:
             return False
         if package not in self._own and {"site-packages", "dist-packages"} & set(roots[0].parts):
             self.code.libraries.add(package)
-            if declared or package not in _GENERAL:
+            if declared or package not in GENERAL:
                 self.code.parts[package] = self.code.versions[package] = _version(package)
             return True
         for root in roots:
             path = root.joinpath(*rest)
-            for file in (path, path / "__init__.py", path.with_name(f"{path.name}.py")):
-                if file.suffix == ".py" and file.is_file():
-                    self._visit_file(file, name, frozenset())
+            stems = (path / "__init__", path)
+            for file in (path, *(stem.with_name(stem.name + suffix) for stem in stems for suffix in _SUFFIXES)):
+                if file.name.endswith(_SUFFIXES) and file.is_file():
+                    self.visit_file(file, name)
                     if rest:  # importing a module runs its package's __init__.py
                         self.visit_import(name.rpartition(".")[0])
                     return True
         return False
 
-    def _visit_file(self, file: Path, module: str, unrelated: frozenset[str]) -> None:
+    def visit_file(self, file: Path, module: str) -> None:
         if module in self.code.modules:
             return
-        self.code.modules[module] = file
-        syntax, imports = _read(file.read_bytes(), unrelated)
+        self.code.modules[module], is_plugin_file = file, module.startswith(LOCAL)
+        imports: list[tuple[str, str | None]] = []
+        syntax = hashlib.sha256(content := file.read_bytes()).hexdigest()
+        if file.suffix not in (".so", ".pyd", ".pyc"):
+            drop_old_bytecode(file)
+            others = self._others if is_plugin_file or module in self._homes else ()
+            unrelated = frozenset(cls.__name__ for cls in others if cls.__module__ == module)
+            syntax, imports = read_module(content, unrelated, self._declared.get(module, frozenset()))
         depth = module.count(".") + (2 if file.name == "__init__.py" else 1)
-        self.add("/".join(file.parts[-depth:]), syntax)
+        # A plugin file may be renamed, but for a module it matters which name has which content.
+        self.add("/".join(file.parts[-depth:]), digest([None if is_plugin_file else module, syntax]))
         package = module if file.name == "__init__.py" else module.rpartition(".")[0]
         for source, member in imports:
             if source.startswith(".") and not package:
@@ -138,47 +152,9 @@ class _Walk:
                 self.visit_import(source)
 
 
-@lru_cache(maxsize=1024)
-def _read(source: bytes, unrelated: frozenset[str]) -> tuple[str, list[tuple[str, str | None]]]:
-    """The hash of a module's syntax, and each module and member that it imports."""
-    try:
-        tree = ast.parse(source)
-    except SyntaxError:  # importing it will say so, in the runs that use it
-        return hashlib.sha256(source).hexdigest()[:12], []
-    tree.body = _without(tree.body, unrelated)
-    for node in ast.walk(tree):
-        if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [statement for statement in body if not _is_docstring(statement)]
-    return digest(ast.unparse(tree)), list(imports_in(tree))
-
-
-def _without(body: list[ast.stmt], unrelated: frozenset[str]) -> list[ast.stmt]:
-    """A module's statements, less its hooks and the unrelated plugins that nothing else mentions."""
-    body = [s for s in body if not any("hookimpl" in ast.unparse(d) for d in getattr(s, "decorator_list", ()))]
-    while True:
-        kept = [s for s in body if not (isinstance(s, ast.ClassDef) and s.name in unrelated)]
-        mentioned = {node.id for s in kept for node in ast.walk(s) if isinstance(node, ast.Name)}
-        if not mentioned & unrelated:
-            return kept
-        unrelated -= mentioned
-
-
-def _is_docstring(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-
-
 @cache
 def _version(package: str) -> str:
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:  # the distribution has another name, which is slow to find
         return " ".join(map(metadata.version, sorted(set(metadata.packages_distributions().get(package, ())))))
-
-
-def _digest_files(path: Path) -> str:
-    hashes = {}
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file.is_file():
-            with file.open("rb") as stream:
-                hashes[file.relative_to(path).as_posix()] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return digest(hashes)

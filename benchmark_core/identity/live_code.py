@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-_PLAIN = (str, Number, list, tuple, dict, set, PurePath, Enum)
+_PLAIN = (str, Number, list, tuple, dict, set, PurePath, Enum, np.ndarray)
 _HOLDERS = {partial: ("func", "args", "keywords"), MethodType: ("__func__", "__self__")}
 
 
@@ -25,15 +25,22 @@ def is_live(value: Any) -> bool:
     return value.__module__ == "__main__" or found is not value
 
 
-class LiveCode:
-    """Describes a class by its bytecode, and by the functions, classes and plain values that it refers to."""
+def _is_from_a_library(cls: type) -> bool:
+    file = getattr(sys.modules.get(cls.__module__), "__file__", None) or ""
+    in_library = "-packages" in file or cls.__module__.partition(".")[0] in (*sys.stdlib_module_names, "benchmark_core")
+    return in_library and cls.__module__ != "__main__"
 
-    def __init__(self, cls: type) -> None:
+
+class LiveCode:
+    """Describes a value, and the functions, classes and values that it refers to. Live code counts by its bytecode."""
+
+    def __init__(self, value: Any, home: str | None = None) -> None:
+        """With a `home`, only that module's live code is described. Other code counts by its module."""
         self.imports: set[str] = set()
         """The modules that it uses."""
-        self._home = cls.__module__
+        self._home = home
         self._seen: dict[int, Any] = {}
-        self.description = self._describe(cls)
+        self.description = self._describe(value)
 
     def _describe(self, value: Any) -> Any:
         if isinstance(value, str | bytes | Number | np.generic | PurePath | Enum | range | None):
@@ -59,13 +66,13 @@ class LiveCode:
     def _instance(self, value: Any) -> Any:
         """Of a library's object, such as parsed arguments, only the plain attributes: the rest may be vast."""
         state = getattr(value, "__dict__", {}) if self._first_sight(value) else {}
-        if not self._own(type(value)):
+        if _is_from_a_library(type(value)):
             state = {key: part for key, part in state.items() if isinstance(part, _PLAIN) and key[0] != "_"}
         held = [getattr(value, name, None) for name in _HOLDERS.get(type(value), ("__wrapped__",))]
         return self._describe([type(value), state, held])
 
     def _own(self, value: Any) -> bool:
-        return value.__module__ == self._home and is_live(value)
+        return self._home in (None, value.__module__) and is_live(value)
 
     def _first_sight(self, value: Any) -> bool:
         if isinstance(value, tuple) or id(value) not in self._seen:
@@ -83,7 +90,10 @@ class LiveCode:
             return value.__name__
         if inspect.isclass(value):
             members = {
-                k: v for k, v in vars(value).items() if isinstance(v, FunctionType) or not k.startswith(("__", "_abc"))
+                k: v
+                for k, v in vars(value).items()
+                if isinstance(v, FunctionType)
+                or not (k.startswith(("__", "_abc")) or k in ("search", "check_params", "check_steps"))
             }
             return [self._describe(value.__bases__), [(k, self._describe(v)) for k, v in sorted(members.items())]]
         used = [value.__globals__[name] for name in _global_names(value.__code__) if name in value.__globals__]

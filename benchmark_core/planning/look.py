@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..errors import traceback_of
+from ..errors import EnvironmentMistake, traceback_of
 from ..identity.fingerprint import check_dependencies
 from ..plugin.environment import Environment, Reference
 from ..plugin.spaces import kind_of
@@ -26,6 +26,8 @@ class Findings:
 def look(suite: LoadedSuite, label: str) -> Sealed[Findings]:
     entry = suite.environments[label]
     findings = Findings(reference=entry.reference)
+    entries = [keys for each in suite.algorithms.values() for keys in (each, each.per_environment.get(label))]
+    views = [keys.wrappers for keys in entries if keys and keys.wrappers]
     try:
         plugin = suite.plugins.load().environments[entry.use or label]
         params = plugin.Params.model_validate(entry.params)
@@ -35,13 +37,15 @@ def look(suite: LoadedSuite, label: str) -> Sealed[Findings]:
         try:
             environment = plugin(params, observation)
             environment.folder = suite.folder.resolve()
-            found = probe(environment, entry)
+            found = probe(environment, entry, views)
             check_dependencies(environment.dependencies())
             if not entry.reference and not entry.wrappers:  # wrappers make it another task than the plugin's
                 findings.reference = _reference(environment)
             findings.observations[observation or kind_of(found.observation_space)] = found
         except Refused as refusal:  # a wrapper may suit some observations only
             findings.refusal = findings.refusal or (refusal.key, str(refusal))
+        except EnvironmentMistake as mistake:
+            findings.refusal = findings.refusal or ((), f"it {mistake.message}")
         except (Exception, SystemExit) as error:
             findings.observations[observation or UNKNOWN] = traceback_of(error)
     return Sealed(findings)

@@ -3,22 +3,26 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..discovery.registry import Registry
 from ..errors import InputError, suggest, traceback_of
 from ..hardware import Hardware, gigabytes
 from ..identity.codebase import Codebase
+from ..identity.data import named_files
+from ..identity.fingerprint import digest
 from ..plugin.algorithm import BaseAlgorithm, Needs, Task, VectorAlgorithm
 from ..plugin.environment import Environment
 from ..processes.worker import Sealed
-from ..records.settings import Evaluation, Normalized, Settings
+from ..records.settings import Evaluation, Normalized, Settings, Wrapper
 from ..suite.keys import MOST_MARKS, AlgorithmEntry, EnvironmentEntry, EvaluationKeys, PerEnvironment
 from ..suite.load import LoadedSuite
-from ..suite.stored_params import stored_params
+from ..suite.stored_params import stored_defaults, stored_params
 from ..suite.yaml import KeyPath
 from ..training.normalizer import Normalizer
 from .look import Findings
+from .needs import needs_of, says_its_copies
 from .plan import Pair
 from .probe import DEFAULT_CAP, Probe
 
@@ -33,6 +37,7 @@ class Game:
     params: dict[str, Any]
     """As they are stored."""
     findings: Findings
+    files: tuple[Path, ...]
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ class Variant:
     entry: AlgorithmEntry
     plugin: type[BaseAlgorithm]
     swept: dict[str, Any]
+    files: tuple[Path, ...]
 
     def on(self, environment: str) -> PerEnvironment:
         return self.entry.per_environment.get(environment) or PerEnvironment()
@@ -51,6 +57,10 @@ class Variant:
     def normalize(self, environment: str) -> tuple[Normalized, ...]:
         special = self.on(environment).normalize
         return tuple(sorted(set((self.entry.normalize if special is None else special) or ())))
+
+    def wrappers(self, environment: str) -> tuple[Wrapper, ...]:
+        special = self.on(environment).wrappers
+        return tuple((self.entry.wrappers if special is None else special) or ())
 
     def tuning(self, environment: str) -> str:
         if tuned := self.on(environment).tuned:
@@ -113,16 +123,28 @@ class Pairer:
                 deterministic=keys.deterministic,
                 max_episode_steps=keys.max_episode_steps or (fit.probe.max_episode_steps if fit.probe else DEFAULT_CAP),
             ),
-            copies=fit.needs.copies if issubclass(variant.plugin, VectorAlgorithm) else 1,
+            copies=fit.needs.copies,
+            discount=fit.needs.discount,
+            seeding=game.entry.seeding or game.plugin.seeding,
+            algorithm_wrappers=variant.wrappers(environment),
             masked=bool(fit.probe and fit.probe.masked),
             wrappers=tuple(game.entry.wrappers),
             train_wrappers=tuple(game.entry.train_wrappers),
             normalize=variant.normalize(environment),
             win_above=game.entry.win.return_above if game.entry.win else None,
-        ).from_folder(self._suite.folder.resolve())
+        ).from_folder(folder := self._suite.folder.resolve())
         dependencies = fit.probe.dependencies if fit.probe else ()
+        # Data is left out of what a job checks: a parameter may name a file that the job itself writes.
+        data = [*variant.files, *named_files([stored, settings.algorithm_wrappers], folder)]
+        named = named_files(
+            [game.params, settings.wrappers, settings.train_wrappers], folder, folders=not game.plugin.external
+        )
+        found = [*dependencies, *game.files, *named, *(fit.probe.named_files if fit.probe else ())]
+        facets = settings.model_dump(
+            mode="json", include={"environment_params", "observation", "wrappers", "train_wrappers", "seeding"}
+        )
         self._twins[key := settings.model_dump_json()] += 1
-        return Pair(
+        pair = Pair(
             algorithm=variant.label,
             environment=environment,
             entry=str(variant.path[-1]),
@@ -134,10 +156,19 @@ class Pairer:
             task=Sealed(fit.task) if fit.task else None,
             tuning=variant.tuning(environment),
             dependencies=dependencies,
-            code=self._codebase.behind(settings, dependencies),
+            code=self._codebase.behind(settings, found, data),
+            environment_key=digest([self._codebase.of_environment(settings, found).fingerprint, facets]),
+            defaults={
+                "params": stored_defaults(variant.plugin.Params, stored),
+                "environment_params": stored_defaults(game.plugin.Params, game.params),
+            },
+            time_limit=fit.probe.time_limit if fit.probe else None,
+            uses_simulator=variant.plugin.uses_simulator,
             external=game.plugin.external,
             fault=fit.fault,
         )
+        self._warnings += [pair.fault_warning] if pair.fault else []
+        return pair
 
     def _params(self, variant: Variant, environment: str) -> tuple[Any, dict[str, Any]] | None:
         layers: dict[KeyPath, dict[str, Any]] = {
@@ -179,15 +210,25 @@ class Pairer:
             if named and named != name:
                 cure = "name the observation under per_environment if it is meant for another environment"
                 raise InputError(f"{game.label} has no observation {named!r}; {suggest(named, offered)} ({cure})")
-            space = Normalizer(probe.observation_space, variant.normalize(game.label)).space
+            wrappers, normalize = list(variant.wrappers(game.label)), variant.normalize(game.label)
+            if isinstance(seen := probe.views[repr(wrappers)] if wrappers else probe.observation_space, str):
+                reasons.setdefault(f"its wrappers are refused: {seen}", []).append(name)
+                continue
+            space = Normalizer(seen, normalize).space
             task = Task(space, probe.action_space, budget, probe.masked)
             try:
                 if not (reason := plugin.unsupported(params, task)):
                     notes = list(plugin.warnings(params, task))
                     if task.masked and not plugin.uses_masks:
                         notes.append("it ignores the environment's action masks; ppo and sb3-maskable-ppo honour them")
+                    if issubclass(plugin, VectorAlgorithm) and not says_its_copies(plugin, params):
+                        notes.append(
+                            "it gets one copy of the environment; for more, give its plugin a parameter n_envs"
+                        )
                     self._warnings += [f"{variant.label} on {game.label}: {note}" for note in notes]
-                    return _Fit(name, probe, task, plugin.needs(params, task))
+                    return _Fit(name, probe, task, needs_of(plugin, params, task, normalize))
+            except InputError:
+                raise
             except Exception as error:
                 return _Fit(name, fault=traceback_of(error))
             reasons.setdefault(reason, []).append(name)
@@ -197,8 +238,6 @@ class Pairer:
 
     def _check_fit(self, variant: Variant, environment: str, fit: _Fit, budget: int) -> None:
         title, needs = f"{variant.label} on {environment}", fit.needs
-        if fit.fault:
-            self._warnings.append(f"{title}: its runs will fail, with {fit.fault.splitlines()[-1]}")
         if needs.copies > budget:
             self._warnings.append(f"{title}: one step of its copies passes the budget; lower n_envs")
         if needs.memory > self._hardware.memory:

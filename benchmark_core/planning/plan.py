@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..discovery.plugins import Plugins
 from ..errors import InputError, suggest
@@ -34,7 +35,13 @@ class Pair:
     dependencies: tuple[Dependency, ...]
     """What making the environment showed it to depend on."""
     code: Code
+    environment_key: str
+    """Equal where pairs have the same environment: its code, data and settings."""
+    defaults: dict[str, dict[str, Any]]
+    """Of `params` and `environment_params`, as they would be stored."""
+    time_limit: int | None
     external: bool
+    uses_simulator: bool
     fault: str | None
     """What a plugin raised while the pair was planned. Its runs fail with it."""
     trial: int | None = None
@@ -43,11 +50,19 @@ class Pair:
     def labels(self) -> tuple[str, str]:
         return self.algorithm, self.environment
 
+    @property
+    def fault_warning(self) -> str:
+        return f"{' on '.join(self.labels)}: its runs will fail, with {(self.fault or '').splitlines()[-1]}"
+
 
 @dataclass(frozen=True)
 class Plan:
     suite: str
     file: Path
+    origin: Path | None
+    """The file, if it is the user's own."""
+    is_named: bool
+    """Whether its name is the suite's own `name`, rather than its file's."""
     text: str
     seeds: tuple[int, ...]
     pairs: tuple[Pair, ...]

@@ -13,12 +13,14 @@ from ..discovery.plugins import import_all, slow_modules
 from ..discovery.registry import Catalogue
 from ..errors import InputError, nearest, suggest
 from ..hardware import Hardware
+from ..identity.data import matching
 from ..processes.worker import Died, Sealed, in_fresh_process
 from ..suite.keys import MOST_RUNS, read_device
 from ..suite.load import LoadedSuite
 from ..suite.overrides import derive_name
 from ..suite.stored_params import stored_params
 from ..suite.yaml import KeyPath
+from .admission import admit
 from .look import UNKNOWN, Findings, look
 from .pairs import Game, Pairer, Variant
 from .plan import Pair, Plan
@@ -30,7 +32,7 @@ def make_plan(suite: LoadedSuite, hardware: Hardware, device: str | None = None)
     """Plugins are imported only in fresh processes, so a plan is of their files as they are now, also in a notebook."""
     _check_size(suite)
     findings = {label: _look_at(suite, label) for label in suite.environments}
-    return with_plugins(suite, partial(_plan, suite, findings, hardware, device))
+    return admit(suite, with_plugins(suite, partial(_plan, suite, findings, hardware, device)), _preload_for(suite))
 
 
 def with_plugins(suite: LoadedSuite, call: Callable[[], T]) -> T:
@@ -95,6 +97,8 @@ class _Planner:
         return Plan(
             suite=self.suite.name,
             file=self.suite.file,
+            origin=self.suite.origin,
+            is_named=bool(self.keys.name),
             text=self.suite.document.text,
             seeds=tuple(self.keys.seeds),
             pairs=tuple(pairs),
@@ -153,7 +157,13 @@ class _Planner:
         if findings.refusal and not findings.observations:
             self.complain((*path, *findings.refusal[0]), findings.refusal[1])
             return None
-        return Game(label, entry, plugin, checked[1], findings)
+        return Game(label, entry, plugin, checked[1], findings, self._files(path, entry.files))
+
+    def _files(self, path: KeyPath, patterns: list[str]) -> tuple[Path, ...]:
+        found = [matching(pattern, self.suite.folder.resolve()) for pattern in patterns]
+        for i in (i for i, files in enumerate(found) if not files):
+            self.complain((*path, "files", i), f"no file matches {patterns[i]}; give its path from the suite's folder")
+        return tuple(file for files in found for file in files)
 
     def _variants(self, label: str) -> Iterator[Variant]:
         entry, path = self.suite.algorithms[label], ("algorithms", label)
@@ -168,10 +178,13 @@ class _Planner:
                 self.complain(("seeds",), f"{label} was tuned on seed {min(reused)}, which would flatter it; remove it")
             for parameter in special.params.keys() & entry.sweep.keys():
                 self.complain((*path, "per_environment", name, "params", parameter), "it is also swept; remove one")
+        for parameter in entry.params.keys() & entry.sweep.keys():
+            self.complain((*path, "params", parameter), "it is also swept; remove one")
+        files = self._files(path, entry.files)
         if plugin := self._plugin(self.registry.algorithms, path, entry.use):
             for values in product(*entry.sweep.values()):
                 swept = dict(zip(entry.sweep, values, strict=True))
-                yield Variant(derive_name(label, swept), path, entry, plugin, swept)
+                yield Variant(derive_name(label, swept), path, entry, plugin, swept, files)
 
     def _check_labels(self, variants: list[Variant]) -> None:
         labels = Counter(variant.label for variant in variants)

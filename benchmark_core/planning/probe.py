@@ -1,21 +1,25 @@
 """Making an environment once, before anything trains, to learn its spaces and catch what cannot work."""
 
-import json
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 
 from ..discovery.lookup import wrapper_class
-from ..errors import InputError
-from ..identity.fingerprint import Dependency
+from ..errors import EnvironmentMistake, InputError, Mistake
+from ..identity.data import named_files
+from ..identity.fingerprint import GENERAL, Dependency
+from ..identity.live_code import LiveCode
 from ..plugin.environment import Environment
 from ..plugin.lanes import EnvLanes
 from ..records.settings import Wrapper
 from ..suite.keys import EnvironmentEntry
-from ..training.making import wrap
+from ..training.copies import Copies
+from ..training.episodes import Player
+from ..training.wrapping import layers_of, with_view, wrap
 
 DEFAULT_CAP = 30_000
 _ENGINES = {"gymnasium.envs.mujoco": "mujoco", "gymnasium.envs.box2d": "Box2D"}
@@ -29,7 +33,12 @@ class Probe:
     action_space: gym.Space
     masked: bool
     max_episode_steps: int
+    time_limit: int | None
+    """The one that the game itself keeps."""
     dependencies: tuple[Dependency, ...]
+    named_files: tuple[Path, ...]
+    views: dict[str, gym.Space | str]
+    """For each algorithm's own wrappers, by their `repr`: the observation space that they give, or why they cannot."""
 
 
 class Refused(Exception):
@@ -40,40 +49,69 @@ class Refused(Exception):
         self.key = key
 
 
-def probe(environment: Environment, entry: EnvironmentEntry) -> Probe:
+def probe(environment: Environment, entry: EnvironmentEntry, views: Sequence[Sequence[Wrapper]] = ()) -> Probe:
     try:
-        env = environment.make()
+        env = Copies(environment).one()
     except InputError as error:
         raise Refused(("params",), str(error)) from error
     if not isinstance(env, gym.Env):
         raise TypeError(f"{type(environment).__name__}.make must return a gymnasium.Env, not {type(env).__name__}")
     with closing(env):
         _check_own_wrappers(env)
-        dependencies = _made_from(env)
+        (dependencies, arguments), own_limit = _made_from(env), _time_limit(env)
         env = _wrapped(env, "wrappers", entry.wrappers)
         trained = _wrapped(env, "train_wrappers", entry.train_wrappers)
         if (trained.observation_space, trained.action_space) != (env.observation_space, env.action_space):
             raise Refused(
                 ("train_wrappers",), "they change the spaces, which evaluation must share; move them to wrappers"
             )
-        limit = env.get_wrapper_attr("_max_episode_steps") if env.has_wrapper_attr("_max_episode_steps") else None
         if masked := env.has_wrapper_attr("action_masks"):
             env.reset(seed=None if environment.external else 0)  # a seed would take another launch
             masked = EnvLanes([env]).action_masks() is not None
-        cap = limit or environment.max_episode_steps or DEFAULT_CAP
-        return Probe(env.observation_space, env.action_space, masked, cap, dependencies)
+        seen = {repr(list(wrappers)): _viewed(env, wrappers) for wrappers in views}
+        cap = _time_limit(env) or environment.max_episode_steps or DEFAULT_CAP
+        return Probe(
+            env.observation_space,
+            env.action_space,
+            masked,
+            cap,
+            own_limit,
+            dependencies,
+            tuple(named_files(arguments, environment.folder, folders=True)),
+            seen,
+        )
 
 
-def _made_from(env: gym.Env) -> tuple[Dependency, ...]:
-    """What no import statement shows: the code behind a registered id, and the arguments it was registered with."""
-    module, spec = type(env.unwrapped).__module__, env.unwrapped.spec
-    engines = [engine for prefix, engine in _ENGINES.items() if module.startswith(prefix)]
-    registered = json.loads(json.dumps(spec.kwargs, default=_stand_in, skipkeys=True)) if spec else None
-    return (module, *engines, *([registered] if registered else []))
+def _time_limit(env: gym.Env) -> int | None:
+    return min(filter(None, (vars(layer).get("_max_episode_steps") for layer in layers_of(env))), default=None)
 
 
-def _stand_in(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else getattr(value, "__name__", type(value).__name__)
+def _viewed(env: gym.Env, wrappers: Sequence[Wrapper]) -> gym.Space | str:
+    try:
+        _wrapped(env, "wrappers", wrappers)
+        view = with_view(env, wrappers)
+        Player(EnvLanes([view])).record(0, steps=10)
+    except EnvironmentMistake:  # its trial or its runs will say so
+        pass
+    except (Refused, Mistake) as error:
+        return str(error)
+    except Exception as error:
+        return f"they cannot wrap it ({type(error).__name__}: {error}); check their order and arguments"
+    return view.observation_space
+
+
+def _made_from(env: gym.Env) -> tuple[tuple[Dependency, ...], dict[str, Any]]:
+    """What no import statement shows: the code behind a registered id. Also gives its registered arguments."""
+    module, made = type(env.unwrapped).__module__, env.unwrapped.spec
+    modules = {module, *(engine for prefix, engine in _ENGINES.items() if module.startswith(prefix))}
+    if not (spec := made and gym.registry.get(made.id)):  # as registered, since a game may change its own arguments
+        return tuple(sorted(modules)), {}
+    wrappers = [(wrapper.entry_point, wrapper.kwargs) for wrapper in spec.additional_wrappers]
+    live = LiveCode([spec.entry_point, spec.kwargs, spec.max_episode_steps, wrappers])
+    others = live.imports | {type(layer).__module__ for layer in layers_of(env)}
+    others |= {spec.entry_point.partition(":")[0]} if isinstance(spec.entry_point, str) else set()
+    modules |= {name for name in others if name.partition(".")[0] not in GENERAL}
+    return (*sorted(modules), {"registered": live.description}), spec.kwargs
 
 
 def _check_own_wrappers(env: gym.Env) -> None:

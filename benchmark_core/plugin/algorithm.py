@@ -85,6 +85,8 @@ class Needs:
     """False if the learner runs on the CPU whatever the suite's `device`."""
     prefers_gpu: bool = False
     """Whether `device: auto` should pick a GPU when there is one."""
+    discount: float | None = None
+    """The γ by which `normalize: [rewards]` sums returns. By default, the parameter `gamma`."""
 
 
 class BaseAlgorithm(ABC):
@@ -102,6 +104,8 @@ class BaseAlgorithm(ABC):
     """False for a fixed policy, so that `check` does not expect it to improve."""
     bootstraps: ClassVar[bool] = True
     """False if it has no value function, so that `check` does not expect it to look past a time limit."""
+    uses_simulator: ClassVar[bool] = False
+    """True if it plans on copies of the game that it makes itself. Those steps are not counted, and reports say so."""
     check_params: ClassVar[Mapping[str, Any]] = {}
     """Parameters for `check`, where the defaults would be slow on a tiny task."""
     check_steps: ClassVar[int] = 1000
@@ -171,7 +175,8 @@ class VectorAlgorithm(BaseAlgorithm):
         """Train. Just loop: the step that would pass the budget ends the call.
 
         `envs` has `copies` lanes for each of `self.runs`, seed by seed, and resets a lane in the step that ends its
-        episode. A step that ends any puts the true last observations in `info["final_obs"]`, as Gymnasium does, and
-        also gives all lanes as they stood before the resets: `info["next_observations"]` and, with masks,
-        `info["next_action_masks"]`. `envs.action_masks()` gives the current masks, or None.
+        episode. A step that ends any puts the true last observations in `info["final_obs"]` and their infos in
+        `info["final_info"]`, as Gymnasium does. It also gives all lanes as they stood before the resets:
+        `info["next_observations"]` and, with masks, `info["next_action_masks"]`.
+        `envs.action_masks()` gives the current masks, or None.
         """

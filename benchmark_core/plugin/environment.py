@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import gymnasium as gym
 from pydantic import ConfigDict, Field, model_validator
 
 from .lanes import EnvLanes, Lanes
 from .params import Params
+
+Seeding = Literal["episode", "start", "none"]
 
 
 class Reference(Params):
@@ -36,6 +38,8 @@ class Environment(ABC):
     """The names of the ways to observe the game, if there are several. `self.observation` says which to make."""
     max_episode_steps: int | None = None
     """Where evaluation cuts an episode, for a game that has no time limit of its own."""
+    seeding: ClassVar[Seeding] = "episode"
+    """How far `reset(seed=…)` decides what follows: that episode; all that a new copy plays; or nothing."""
     external: ClassVar[bool] = False
     """Whether the game runs in a program of its own, which is seeded only as it starts. Runs then use `launch`."""
     folder: Path = Path()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from . import conform
 from .spaces import is_image, stack, take
 
 
@@ -32,6 +33,8 @@ class Lanes(ABC):
     observation_space: gym.Space
     """Of one lane, as is `action_space`."""
     action_space: gym.Space
+    infos: Sequence[dict[str, Any]] | None = None
+    """The `info` of each lane in the latest step, if the lanes have any."""
 
     @abstractmethod
     def reset(self, lanes: np.ndarray, seeds: Sequence[int] | None = None) -> Any:
@@ -100,31 +103,36 @@ class EnvLanes(Lanes):
         self.count = len(envs)
         self.observation_space = envs[0].observation_space
         self.action_space = envs[0].action_space
+        self._read = conform.observation_reader(self.observation_space)
         self._composite_actions = isinstance(self.action_space, gym.spaces.Dict | gym.spaces.Tuple)
         self._masks = [env.get_wrapper_attr("action_masks") for env in envs if env.has_wrapper_attr("action_masks")]
 
     def reset(self, lanes: np.ndarray, seeds: Sequence[int] | None = None) -> Any:
-        starts = [self.envs[lane].reset(seed=seeds[i] if seeds else None)[0] for i, lane in enumerate(lanes)]
-        return stack(self.observation_space, starts)
+        starts = [self.envs[lane].reset(seed=seeds[i] if seeds else None) for i, lane in enumerate(lanes)]
+        return self._read([conform.start(start) for start in starts])
 
     def step(self, lanes: np.ndarray, actions: Any) -> Step:
         if self._composite_actions:
             actions = [take(actions, row) for row in range(len(lanes))]
         envs = self.envs
         results = [envs[lane].step(action) for lane, action in zip(lanes.tolist(), actions, strict=True)]
-        observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
-        wins = [info.get("is_success") for info in infos]
-        return Step(
-            stack(self.observation_space, list(observations)),
-            np.array(rewards, dtype=float).reshape(len(results)),
-            np.array(terminated, dtype=bool),
-            np.array(truncated, dtype=bool),
-            None if wins.count(None) == len(wins) else np.array(wins, dtype=bool),
-        )
+        try:
+            observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
+            mentions_win = any([info.get("is_success") is not None for info in infos])  # noqa: C419
+        except (ValueError, TypeError, AttributeError):
+            list(map(conform.five, results))
+            raise
+        self.infos, won = infos, None
+        ends = conform.flags(terminated, "terminated"), conform.flags(truncated, "truncated")
+        if mentions_win:
+            won = np.zeros(len(infos), bool)
+            for row in np.flatnonzero(ends[0] | ends[1]).tolist():
+                won[row] = bool(conform.win(infos[row]))
+        return Step(self._read(observations), conform.rewards(rewards), *ends, won)
 
     def action_masks(self) -> np.ndarray | None:
         masks = [mask() for mask in self._masks]
-        return None if not masks or masks[0] is None else np.array(masks, dtype=bool)
+        return None if not masks or masks[0] is None else conform.masks(masks, self.count, self.action_space)
 
     def close(self) -> None:
         for env in self.envs:

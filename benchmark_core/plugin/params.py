@@ -122,11 +122,14 @@ class Schedule(Params):
 class ImportPath(str):
     """A class's name, such as `nets.MyEncoder`. Its module may be beside the suite, and is part of the fingerprint."""
 
+    @property
+    def module(self) -> str:
+        return self.replace(":", ".").rpartition(".")[0]
+
     def load(self, base: type = object) -> Any:
         """Give the `base` that the class must have: a stored path may come from somebody else's results."""
-        module, _, name = self.replace(":", ".").rpartition(".")
         try:
-            found = getattr(import_module(module), name)
+            found = getattr(import_module(self.module), self[len(self.module) + 1 :])
         except (ImportError, AttributeError) as error:
             raise InputError(f"cannot import {self}: {error}; correct the name, or install its package") from error
         if not (isinstance(found, type) and issubclass(found, base)):

@@ -56,3 +56,38 @@ def with_rows(batch: Any, rows: np.ndarray, values: Any) -> Any:
 def take(batch: Any, rows: int | slice | np.ndarray) -> Any:
     """One row of a batch, or several."""
     return map_arrays(lambda array: array[rows], batch)
+
+
+def parts_of(space: spaces.Space) -> dict[Any, spaces.Space]:
+    """Those of a `Dict` by key, or of a `Tuple` by index. Other spaces have none."""
+    if isinstance(space, spaces.Dict):
+        return dict(space.spaces)
+    return dict(enumerate(space.spaces)) if isinstance(space, spaces.Tuple) else {}
+
+
+def bounds_of(space: spaces.Space) -> tuple[Any, Any] | None:
+    """The lowest and the highest value of each element, if the space holds arrays."""
+    if isinstance(space, spaces.Discrete):
+        return int(space.start), int(space.start + space.n - 1)
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.start, space.start + space.nvec - 1
+    if isinstance(space, spaces.MultiBinary):
+        return np.zeros(space.shape, int), np.ones(space.shape, int)
+    return (space.low, space.high) if isinstance(space, spaces.Box) else None
+
+
+def sample_allowed(space: spaces.Space, mask: np.ndarray | None) -> Any:
+    """A random action from the space's own generator, among those that the mask allows."""
+    if mask is None:
+        return space.sample()
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.sample(tuple(np.split(mask.astype(np.int8), space.nvec.cumsum()[:-1])))
+    if isinstance(space, spaces.MultiBinary):  # its own masks are 0 or 1 to force a value, and 2 to leave it free
+        return space.sample((mask[1::2].astype(np.int8) + (mask[::2] & mask[1::2])).reshape(space.shape))
+    return space.sample(mask.astype(np.int8))
+
+
+def shown(value: Any) -> str:
+    """A value in an error message, on one short line."""
+    with np.printoptions(threshold=20, linewidth=1000):
+        return " ".join((repr(value) if isinstance(value, str) else str(value)).split())[:200]

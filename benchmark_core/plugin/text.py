@@ -21,3 +21,8 @@ def last_lines(log: Path, count: int = 40) -> list[str]:
         stream.seek(max(stream.seek(0, 2) - 4000, 0))
         return [line for line in stream.read().decode(errors="replace").splitlines() if line.strip()][-count:]
     return []
+
+
+def encodable(text: str) -> str:
+    """Without the lone surrogates that an undecodable file name leaves, and that no file or database takes."""
+    return text.encode(errors="backslashreplace").decode()

@@ -12,10 +12,11 @@ from ..execution.trust import recall
 from ..execution.work import load_code
 from ..hardware import Hardware
 from ..identity.codebase import is_part_of
-from ..records.record import POLICY
+from ..records.record import POLICY, policy_is_damaged
 from ..store.folder import ResultsFolder
 from ..store.records import Records, Stored
 from ..training.job import Job
+from ..training.meter import StopLearning
 from ..training.trainer import Trainer
 
 
@@ -23,7 +24,7 @@ def find_run(results: ResultsFolder, run_id: str) -> Stored:
     if results.root.is_file():
         raise InputError(f"{results.root}: a database holds no policies; point --results at the results folder")
     folders = results.records.glob(f"*/{run_id}*") if re.fullmatch("[0-9a-f]+", run_id) else []
-    records = Records(results)
+    records = Records(results, policies=False)
     records.read(folder.parent.name for folder in folders)
     found = [stored for key, stored in records.latest.items() if key.startswith(run_id)]
     if len(found) != 1:
@@ -48,6 +49,8 @@ def restore(
 ) -> Iterator[Restored]:
     """A run's trained parts, in this process."""
     record, settings = stored.record, stored.record.settings
+    if policy_is_damaged(stored.folder, record):
+        raise InputError(f"{record.run_id}: its saved policy is damaged; run its suite again, which trains it anew")
     if home := recall(record):
         settings, files = settings.from_folder(home.folder), files or home.plugin_files
     evaluation = settings.evaluation.model_copy(update={"episodes": episodes or settings.evaluation.episodes})
@@ -57,7 +60,7 @@ def restore(
     )
     # The last bits of a stack's sums depend on its shape, so the policy fills a stack like the one that scored it.
     size, place = len(record.group_seeds), record.group_seeds.index(record.seed)
-    job = Job((record,) * size, Plugins(files))
+    job = Job((record,) * size, Plugins(files, folder=settings.folder))
     try:
         registry, code = load_code(job)
     except InputError as error:
@@ -71,5 +74,7 @@ def restore(
             yield Restored(trainer, place, not is_part_of(code.parts, record.code))
     except (InputError, NotImplementedError) as error:
         raise InputError(f"{record.run_id}: cannot be replayed: {error}") from None
+    except StopLearning:
+        raise InputError(f"{record.run_id}: cannot be replayed: {trainer.meter.tallies[0].error}") from None
     except Exception as error:
         raise InputError(f"{record.run_id}: cannot be replayed:\n{traceback_of(error)}") from None

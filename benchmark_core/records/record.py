@@ -1,24 +1,25 @@
 """A run's record: what its folder holds, and how that is written and read.
 
     run.json     a `Record`
-    tables.npz   a structured array each for its episodes, evaluations and metrics
+    tables.npz   its episodes, evaluations and metrics
     policy/      what the algorithm saved, and normalize.npz
 
 The runs of a job have their folders side by side, next to the job's log.txt.
 """
 
+import json
 import zlib
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from .format import FORMAT_VERSION
+from .format import FORMAT_VERSION, check_format
 from .settings import Settings
+from .tables import TABLES
 
-SUMMARY, TABLES, POLICY, LOG = "run.json", "tables.npz", "policy", "log.txt"
+SUMMARY, POLICY, LOG = "run.json", "policy", "log.txt"
 
 
 class Record(BaseModel):
@@ -50,12 +51,46 @@ class Record(BaseModel):
     error: str | None = None
     checksum: int | None = None
     """Of tables.npz."""
+    policy_checksums: dict[str, int] = {}
 
 
-def checksum(folder: Path) -> int:
-    return zlib.crc32((folder / TABLES).read_bytes())
+def write_summary(folder: Path, record: Record) -> None:
+    """Call it last. It holds the checksums of the other files, and its own."""
+    checksums = {"checksum": _checksum(folder / TABLES), "policy_checksums": _policy_checksums(folder)}
+    content = json.loads(record.model_copy(update=checksums).model_dump_json())
+    (folder / SUMMARY).write_text(json.dumps(content | {"own_checksum": _own(content)}, indent=1), encoding="utf-8")
 
 
-def read_tables(folder: Path) -> dict[str, np.ndarray]:
-    with np.load(folder / TABLES) as tables:
-        return {name: tables[name] for name in ("episodes", "evaluations", "metrics")}
+def read_summary(folder: Path) -> Record:
+    """Raises `ValueError` or `OSError` unless it and the tables are as they were written."""
+    content = json.loads((folder / SUMMARY).read_bytes())
+    check_format(content["format"], folder / SUMMARY)
+    own = content.pop("own_checksum", None)
+    record = Record.model_validate(content)
+    is_whole = own == _own(content) or (own is None and record.format == 1)
+    if not is_whole or record.checksum != _checksum(folder / TABLES) or record.run_id != folder.name:
+        raise ValueError(f"{folder} is not as it was written")
+    return record
+
+
+def policy_is_damaged(folder: Path, record: Record) -> bool:
+    """A policy that was deleted whole, to save space, is no damage."""
+    found = _policy_checksums(folder) if record.policy_checksums else {}
+    return bool(found) and not record.policy_checksums.items() <= found.items()
+
+
+def _policy_checksums(folder: Path) -> dict[str, int]:
+    files = (file for file in (folder / POLICY).rglob("*") if file.is_file() and not file.is_symlink())
+    return {file.relative_to(folder / POLICY).as_posix(): _checksum(file) for file in sorted(files)}
+
+
+def _own(content: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(content, sort_keys=True).encode())
+
+
+def _checksum(file: Path) -> int:
+    checksum = 0
+    with file.open("rb") as stream:
+        while block := stream.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

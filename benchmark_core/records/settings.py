@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from ..plugin.environment import Seeding
 from ..plugin.params import Params
 
 Normalized = Literal["observations", "rewards"]
@@ -18,6 +19,16 @@ class Evaluation(Params):
     episodes: int
     deterministic: bool
     max_episode_steps: int
+
+
+class Handling(Params):
+    """The help that an environment's seeding needs. It follows from the environment's code."""
+
+    private_generators: bool = False
+    """Each copy gets streams of its own for the global generators, and for all that it can reach."""
+    seed_every_reset: bool = False
+    new_copies: bool = False
+    """Each evaluation has new copies, since a used one rounds differently."""
 
 
 class Settings(Params):
@@ -36,7 +47,16 @@ class Settings(Params):
     train_wrappers: tuple[Wrapper, ...] = ()
     normalize: tuple[Normalized, ...] = ()
     win_above: float | None = None
+    seeding: Seeding = "episode"
+    algorithm_wrappers: tuple[Wrapper, ...] = ()
+    handling: Handling = Handling()
+    discount: float | None = None
     _folder: Path | None = None
+
+    def as_identity(self) -> dict[str, Any]:
+        """Without what follows from the code, and as format 1 had it unless a later key is in use."""
+        unused = {key for key in ("seeding", "algorithm_wrappers") if getattr(self, key) in ("episode", ())}
+        return self.model_dump(mode="json", exclude={"handling", "discount", *unused})
 
     @property
     def folder(self) -> Path | None:

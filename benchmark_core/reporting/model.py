@@ -42,6 +42,8 @@ class RunResult:
     device: str | None
     group_seeds: tuple[int, ...]
     error: str | None
+    torch_version: str | None = None
+    gpu: str | None = None
 
 
 @dataclass(frozen=True)

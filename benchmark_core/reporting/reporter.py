@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shlex
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -12,6 +13,7 @@ from ..discovery.registry import Catalogue, Registry
 from ..errors import InputError, suggest
 from ..plugin.report import ReportAnalysis, ReportFormat, ReportSection
 from ..store.access import read_results
+from ..store.folder import ResultsFolder
 from .model import Report, Table
 
 if TYPE_CHECKING:
@@ -95,21 +97,39 @@ class Reporter:
         return Catalogue(kind, offers, self._registry.broken)
 
     def _stored_name(self, connection: "DuckDBPyConnection", suite: str | Path | None) -> str:
-        stored = [name for (name,) in connection.table("suites").select("suite").fetchall()]
+        stored = dict(connection.table("suites").select("suite, coalesce(suite_text, '')").fetchall())
         if not stored:
             raise InputError(f"{self.results}: holds no results yet; make some with `stepmark run SUITE`")
         if suite is None:
             if len(stored) > 1:
                 raise InputError(f"{self.results}: holds several suites; name one of {', '.join(stored)}")
-            return str(stored[0])
+            return str(*stored)
         name = str(suite)
         if name not in stored and (Path(suite).suffix in (".yaml", ".yml") or name in self._registry.suites.names):
-            from ..suite.load import load_suite
-
-            name = load_suite(suite).name
+            return self._name_of_file(suite, stored)
         if name not in stored:
             raise InputError(f"{self.results}: holds no suite named {name!r}; {suggest(name, stored)}")
         return name
+
+    def _name_of_file(self, file: str | Path, stored: dict[str, str]) -> str:
+        """Only results that the file, as it now is, has given."""
+        from ..store.naming import name_for
+        from ..suite.load import load_suite
+        from ..suite.yaml import read_yaml
+
+        suite, folder = load_suite(file), ResultsFolder(self.results)
+        names = [name for name in stored if f"/{name}".endswith(f"/{suite.name}")]
+        if suite.origin and not suite.keys.name and folder.plan_names():
+            names = [name for name in names if name == name_for(folder, suite.name, suite.origin, suite.document.text)]
+        for name in names:
+            if len({repr(read_yaml(text.encode(), name).data) for text in (stored[name], suite.document.text)}) == 1:
+                return name
+        if not names:
+            raise InputError(f"{self.results}: holds no results of {file}; run it, or name one of {', '.join(stored)}")
+        raise InputError(
+            f"{file}: it is not as it was when {names[0]} was last run. Run it again, which trains only what has "
+            f"changed; or for the stored results, give their name: stepmark report {shlex.quote(names[0])}"
+        )
 
     def _sections(self, computed: Report, connection: "DuckDBPyConnection") -> Iterable[Table]:
         for offer in self._catalogue("report section", ReportSection).offers:

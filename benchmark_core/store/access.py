@@ -9,7 +9,7 @@ import duckdb
 
 from ..errors import InputError
 from .damage import QUERY_ERRORS, trouble_with
-from .database import PATIENCE, Connection, Unavailable, connect, in_memory, not_yet_loaded, set_aside
+from .database import PATIENCE, Connection, Unavailable, connect, in_memory, is_current, not_yet_loaded, set_aside
 from .folder import ResultsFolder
 
 Answer = TypeVar("Answer")
@@ -56,7 +56,7 @@ def _current(folder: ResultsFolder) -> Connection:
     try:
         with ExitStack() as stale:
             connection = stale.enter_context(connect(folder.database, read_only=True))
-            if not any(not_yet_loaded(connection, folder)):
+            if is_current(connection) and not any(not_yet_loaded(connection, folder)):
                 stale.pop_all()
                 return connection
     except Unavailable:

@@ -67,9 +67,23 @@ def create(file: Path) -> None:
 
 
 def create_schema(connection: Connection) -> None:
-    connection.begin()
     connection.execute(script("schema.sql"))
-    connection.execute("INSERT INTO stored_data.format VALUES (?)", [FORMAT_VERSION])
+    upgrade(connection)
+
+
+def is_current(connection: Connection) -> bool:
+    return connection.execute("SELECT max(version) FROM stored_data.format").fetchall() == [(FORMAT_VERSION,)]
+
+
+def upgrade(connection: Connection) -> None:
+    """Bring a file from an earlier format to this one. So far, only the views have changed."""
+    if is_current(connection):
+        return
+    connection.begin()
+    connection.execute(script("views.sql"))
+    connection.execute("DELETE FROM stored_data.format").execute(
+        "INSERT INTO stored_data.format VALUES (?)", [FORMAT_VERSION]
+    )
     comments = tomllib.loads(script("comments.toml"))
     statements = []
     for schema, table, kind, columns in connection.execute(script("tables.sql")).fetchall():

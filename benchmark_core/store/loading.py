@@ -1,15 +1,17 @@
 """Loading a results folder's plans and records into DuckDB."""
 
 import json
-from contextlib import closing
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
 from typing import Any
 
 import duckdb
 import numpy as np
 from filelock import FileLock
 
-from ..records.record import read_tables
-from .damage import trouble_with
+from ..records.tables import read_evaluations, read_pieces
+from .damage import QUERY_ERRORS, trouble_with
 from .database import (
     PATIENCE,
     Connection,
@@ -20,11 +22,14 @@ from .database import (
     not_yet_loaded,
     script,
     set_aside,
+    upgrade,
 )
 from .folder import ResultsFolder, new_name, publish
 from .records import Records, Stored, read_plans
 
-_ROWS_AT_ONCE = 500_000
+_ROWS_AT_ONCE = 250_000
+_MEMORY = "160MB"
+"""What DuckDB may keep of the file while it loads. It would otherwise keep all that it writes."""
 
 
 def update_database(results: ResultsFolder, patience: float = PATIENCE) -> str | None:
@@ -45,7 +50,13 @@ def _update(results: ResultsFolder, patience: float) -> None:
         if not results.database.exists():
             _create_once(results)
         with closing(connect(results.database, read_only=False, patience=patience)) as connection:
-            load(connection, results)
+            upgrade(connection)
+            connection.execute(f"SET memory_limit = '{_MEMORY}'")
+            try:
+                load(connection, results)
+            finally:
+                with suppress(duckdb.Error):
+                    connection.execute("RESET memory_limit")  # other connections of this process share it
     except (OSError, duckdb.Error) as error:
         raise Unavailable(str(error)) from error
 
@@ -60,16 +71,34 @@ def _create_once(results: ResultsFolder) -> None:
 
 
 def load(connection: Connection, results: ResultsFolder) -> None:
-    """Add what the database lacks, in one transaction."""
-    plans, jobs = not_yet_loaded(connection, results)
-    if not plans and not jobs:
+    """Add what the database lacks, in one transaction. If that fails, whatever cannot be loaded is left out alone."""
+    plan_names, jobs = not_yet_loaded(connection, results)
+    plans, attempts = list(read_plans(results, plan_names)), Records(results, policies=False).read(jobs)
+    if not (plans or attempts) or not _load_together(connection, plans, attempts):
         return
+    parts: list[Any] = [(results.plans / f"{plan[0]}.json", [plan], []) for plan in plans]
+    for path, *part in parts + [(attempt.folder, [], [attempt]) for attempt in attempts]:
+        if error := _load_together(connection, *part):
+            warnings.warn(
+                f"{path} cannot be loaded, and is left out ({error}); delete it, and run its suite again", stacklevel=1
+            )
+
+
+def _load_together(connection: Connection, plans: Any, attempts: Any) -> str | None:
+    """Returns what is wrong with them, if anything is. Trouble with the database itself is raised."""
     connection.begin()
-    for name, plan in read_plans(results, plans):
-        _load_plan(connection, name, plan)
-    if attempts := Records(results).read(jobs):
-        _load_tables(connection, _load_records(connection, attempts))
+    try:
+        for name, plan in plans:
+            _load_plan(connection, name, plan)
+        if attempts:
+            _load_tables(connection, _load_records(connection, attempts))
+    except Exception as error:
+        if isinstance(error, duckdb.Error) and not isinstance(error, QUERY_ERRORS):
+            raise
+        connection.rollback()
+        return repr(error)[:200]
     connection.commit()
+    return None
 
 
 def _load_plan(connection: Connection, name: str, plan: dict[str, Any]) -> None:
@@ -97,22 +126,25 @@ def _load_records(connection: Connection, attempts: list[Stored]) -> list[Stored
 
 
 def _load_tables(connection: Connection, attempts: list[Stored]) -> None:
-    batch: dict[str, dict[str, np.ndarray]] = {}
-    rows = 0
-    for attempt in attempts:
-        tables = batch[attempt.record.run_id] = read_tables(attempt.folder)
-        rows += len(tables["episodes"]) + len(tables["metrics"]) + tables["evaluations"]["returns"].size
-        if rows < _ROWS_AT_ONCE and attempt is not attempts[-1]:
-            continue
-        for table in ("episodes", "metrics"):
-            _insert_arrays(connection, table, {run_id: tables[table] for run_id, tables in batch.items()})
-        evaluations = [
-            dict(zip(tables["evaluations"].dtype.names or (), row, strict=True), run_id=run_id)
-            for run_id, tables in batch.items()
-            for row in tables["evaluations"].tolist()
-        ]
-        _insert(connection, "evaluations", evaluations)
-        batch, rows = {}, 0
+    for table in ("episodes", "metrics"):
+        pieces = ((each.record.run_id, piece) for each in attempts for piece in read_pieces(each.folder, table))
+        for batch in _batches(pieces, lambda item: len(item[1]["step"])):
+            _insert_arrays(connection, table, batch)
+    tables = ((each.record.run_id, read_evaluations(each.folder)) for each in attempts)
+    for batch in _batches(tables, lambda item: item[1]["returns"].size):
+        rows = [(run_id, zip(table.dtype.names, row, strict=True)) for run_id, table in batch for row in table.tolist()]
+        _insert(connection, "evaluations", [dict(row, run_id=run_id) for run_id, row in rows])
+
+
+def _batches(items: Iterable[Any], size: Callable[[Any], int]) -> Iterator[list[Any]]:
+    batch, rows = [], 0
+    for item in items:
+        batch.append(item)
+        if (rows := rows + size(item)) >= _ROWS_AT_ONCE:
+            yield batch
+            batch, rows = [], 0
+    if rows:
+        yield batch
 
 
 def _insert(connection: Connection, table: str, rows: list[dict[str, Any]]) -> None:
@@ -123,15 +155,17 @@ def _insert(connection: Connection, table: str, rows: list[dict[str, Any]]) -> N
     connection.execute(statement, [json.dumps(rows, default=np.ndarray.tolist)])
 
 
-def _insert_arrays(connection: Connection, table: str, arrays: dict[str, np.ndarray]) -> None:
-    """For the long tables: DuckDB scans the arrays where they lie."""
-    names = next(iter(arrays.values())).dtype.names or ()
-    columns = {name: np.concatenate([array[name] for array in arrays.values()]) for name in names}
-    runs = np.repeat(np.arange(1, len(arrays) + 1), [len(array) for array in arrays.values()])
-    if not len(runs):
-        return
-    # The scan reads NaN as NULL.
-    selected = ", ".join(f"coalesce({name}, 'NaN')" if columns[name].dtype == float else name for name in names)
-    connection.register("arrays", {"run": runs, **columns})
-    connection.execute(f"INSERT INTO stored_data.{table} SELECT (?)[run], {selected} FROM arrays", [list(arrays)])
+def _insert_arrays(connection: Connection, table: str, pieces: list[tuple[str, dict[str, Any]]]) -> None:
+    """For the long tables: DuckDB scans the arrays where they lie. Text goes over as indexes into one list."""
+    texts = [run_id for run_id, _ in pieces]
+    for number, (_, piece) in enumerate(pieces, 1):
+        piece["run_id"] = np.full(len(piece["step"]), number)
+        if "names" in piece:
+            piece["name"] = piece["name"] + len(texts) + 1
+            texts += piece.pop("names").tolist()
+    columns = {name: np.concatenate([piece[name] for _, piece in pieces]) for name in pieces[0][1]}
+    forms = {"run_id": "$1[{}]", "name": "$1[{}]", "f": "coalesce({}, 'NaN')"}  # the scan reads NaN as NULL
+    selected = (f"{forms.get(n, forms.get(c.dtype.kind, '{}')).format(n)} AS {n}" for n, c in columns.items())
+    connection.register("arrays", columns)
+    connection.execute(f"INSERT INTO stored_data.{table} BY NAME SELECT {', '.join(selected)} FROM arrays", [texts])
     connection.unregister("arrays")

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..records.record import LOG, read_tables
+from ..records.record import LOG
+from ..records.tables import read_evaluations, read_pieces
 from .database import Unavailable, refuse_newer_format
 from .folder import ResultsFolder, new_name, publish
 from .loading import update_database
@@ -71,9 +73,15 @@ def _is_wanted(run: Stored, target: Records, merged: Merged) -> bool:
 def _same_numbers(one: Stored, other: Stored) -> bool:
     if one.record.checksum == other.record.checksum:
         return True
-    a, b = read_tables(one.folder), read_tables(other.folder)
-    scores = np.array_equal(a["evaluations"]["returns"], b["evaluations"]["returns"], equal_nan=True)
-    return scores and a["episodes"].tobytes() == b["episodes"].tobytes()
+    ours, theirs = (read_evaluations(run.folder)["returns"] for run in (one, other))
+    return np.array_equal(ours, theirs, equal_nan=True) and _episodes_checksum(one) == _episodes_checksum(other)
+
+
+def _episodes_checksum(run: Stored) -> dict[str, int]:
+    checksums: dict[str, int] = {}
+    for piece in read_pieces(run.folder, "episodes"):
+        checksums = {name: zlib.crc32(column.tobytes(), checksums.get(name, 0)) for name, column in piece.items()}
+    return checksums
 
 
 def _copy_job(job: Path, runs: list[Stored], target: Records, staging: Path) -> None:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ..records.format import FORMAT_VERSION, check_format
-from ..records.record import SUMMARY, Record, checksum
+from ..records.record import Record, policy_is_damaged, read_summary
 from .folder import ResultsFolder, new_name, publish
 
-_DAMAGE = (OSError, ValueError, LookupError, TypeError)
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Records:
     """The records read so far."""
 
     results: ResultsFolder
+    policies: bool = True
+    """Whether a damaged policy counts. Queries have no need of one."""
     latest: dict[str, Stored] = field(default_factory=dict)
     """By run_id."""
     damaged: list[Path] = field(default_factory=list)
@@ -42,7 +44,10 @@ class Records:
             self.newest = max(self.newest, job)
             for folder in self.results.run_folders(job):
                 try:
-                    found.append(stored := read_record(folder))
+                    stored = Stored(folder, read_summary(folder))
+                    if self.policies and policy_is_damaged(folder, stored.record):
+                        raise ValueError("its policy is not as it was written")
+                    found.append(stored)
                     self.latest[stored.record.run_id] = stored
                 except _DAMAGE:
                     self.damaged.append(folder)
@@ -56,37 +61,29 @@ class Records:
         return run_id in self.latest and self.latest[run_id].record.status == "completed"
 
 
-def read_record(folder: Path) -> Stored:
-    record = Record.model_validate(_read_json(folder / SUMMARY))
-    if record.checksum != checksum(folder) or record.run_id != folder.name:
-        raise ValueError(f"{folder} is not as it was written")
-    return Stored(folder, record)
-
-
 def read_plans(results: ResultsFolder, names: Iterable[str]) -> Iterator[tuple[str, dict[str, Any]]]:
     for name in names:
         try:
-            yield name, _read_json(results.plans / f"{name}.json")
+            plan = json.loads((file := results.plans / f"{name}.json").read_bytes())
+            check_format(plan["format"], file)
+            _ = plan["suite"], plan["suite_text"], [pair["runs"] for pair in plan["pairs"]]
+            yield name, plan
         except _DAMAGE:
             cure = "run its suite again, and delete the file"
             warnings.warn(f"{results.plans / name}.json is damaged, so an older plan may show; {cure}", stacklevel=1)
 
 
-def save_plan(results: ResultsFolder, plan: dict[str, Any], staging: Path) -> None:
-    """Make this its suite's current plan, unless it already is."""
+def save_plan(results: ResultsFolder, plan: dict[str, Any], staging: Path) -> dict[str, Any] | None:
+    """Make this its suite's current plan, unless it already is. Returns the one that it replaces."""
     names = results.plan_names()
     earlier = (old for _, old in read_plans(results, reversed(names)) if old["suite"] == plan["suite"])
     # Each round of tuning is a plan, and a resumed tuning goes through all of them again.
-    if any(plan.items() <= old.items() for old in (earlier if plan["is_tuning"] else islice(earlier, 1))):
-        return
+    rivals = list(earlier if plan["is_tuning"] else islice((old for old in earlier if not old["is_tuning"]), 1))
+    if any(plan.items() <= old.items() for old in rivals):
+        return None
     name = new_name(after=names)
     draft = staging / f"{name}.json"
     stamped = {"format": FORMAT_VERSION, "planned_at": datetime.now(UTC).isoformat(), **plan}
     draft.write_text(json.dumps(stamped), encoding="utf-8")
     publish(draft, results.plans / draft.name)
-
-
-def _read_json(file: Path) -> dict[str, Any]:
-    content = json.loads(file.read_bytes())
-    check_format(content["format"], file)
-    return content
+    return None if plan["is_tuning"] else next(iter(rivals), None)

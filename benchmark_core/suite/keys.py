@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
-from ..plugin.environment import Reference
+from ..plugin.environment import Reference, Seeding
 from ..plugin.params import Count, Params, Search
 from ..records.settings import Normalized, Wrapper
 
@@ -65,6 +65,7 @@ def _wrapper(value: object) -> object:
 
 Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
 Names = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
+_FILES = "Data files, folders or patterns that define it. An edit to one makes runs stale."
 Positive = Annotated[Count, Field(ge=1)]
 Normalize = Annotated[list[Normalized], BeforeValidator(_listed, json_schema_input_type=list[Normalized] | Normalized)]
 Wrappers = Annotated[
@@ -109,12 +110,18 @@ class EnvironmentEntry(Section):
     win: Win | None = Field(None, description='{return_above: R}, where the environment has no info["is_success"].')
     wrappers: Wrappers = Field([], description="Wrappers that define the task, for training and evaluation.")
     train_wrappers: Wrappers = Field([], description="Wrappers for training alone. Recorded returns stay raw.")
+    files: Names = Field([], description=_FILES)
+    seeding: Seeding | None = Field(
+        None,
+        description="episode, start or none: how far a seed decides what follows. By default the plugin's: episode.",
+    )
 
 
 class Tuned(Section):
     trials: Positive = Field(description="The settings that were tried.")
     steps: Positive = Field(description="The budget of each trial.")
     seeds: list[int] = Field(description="The seeds that they were tried on.")
+    searched: list[str] | None = Field(None, description="The parameters that were searched.")
 
 
 class TuneKeys(Section):
@@ -128,6 +135,7 @@ class AlgorithmKeys(Section):
     steps: Positive | None = Field(None, description="The budget.")
     observation: Text | None = Field(None, description="Which observation to learn from. By default, the first it can.")
     normalize: Normalize | None = Field(None, description="What to normalise: observations, rewards or both.")
+    wrappers: Wrappers | None = Field(None, description="Wrappers that change what it observes, and nothing else.")
 
 
 class PerEnvironment(AlgorithmKeys):
@@ -138,8 +146,9 @@ class AlgorithmEntry(AlgorithmKeys):
     use: Text | None = Field(None, description="The plugin. By default, the label.")
     environments: Names | None = Field(None, min_length=1, description="The environments to run on. By default, all.")
     per_environment: dict[str, PerEnvironment] = Field(
-        {}, description="params, steps, observation and normalize for one environment, by its label. These win."
+        {}, description="params, steps, observation, normalize and wrappers for one environment. These win."
     )
+    files: Names = Field([], description=_FILES)
     sweep: dict[str, Annotated[list[Any], Field(min_length=1), AfterValidator(_distinct)]] = Field(
         {}, description="Lists of values for parameters. Each combination becomes a labelled variant."
     )
@@ -164,7 +173,8 @@ class Suite(Section):
     device: Annotated[str, BeforeValidator(read_device)] = Field("auto", description="auto, cpu, cuda, cuda:N or mps.")
     timeout: float = Field(3600, gt=0, description="The seconds that a job may go without a step before it fails.")
     tune: TuneKeys = Field(_ALL_DEFAULTS, description="The effort that `stepmark tune` gives every algorithm.")
-    plugins: Names = Field([], description="Local plugin files, relative to the suite's.")
+    folder: Text | None = Field(None, description="Where its files and modules are, if not beside it.")
+    plugins: Names = Field([], description="Local plugin files.")
     baseline: Text | None = Field(None, description="The algorithm that reports compare the others with.")
     evaluation: EvaluationKeys = Field(_ALL_DEFAULTS, description="When and how policies are scored.")
     environments: dict[str, Any] = Field({}, description="Entries by label, or a list of names.")

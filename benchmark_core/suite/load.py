@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..discovery.plugins import Plugins
+from ..discovery.plugins import Plugins, registered_here
 from ..discovery.registry import Registry
 from ..errors import InputError, suggest
+from ..identity.data import texts_in
 from ..plugin.watcher import Watcher
 from ..processes.worker import Sealed
 from .keys import AlgorithmEntry, EnvironmentEntry, Suite
@@ -35,6 +36,8 @@ class LoadedSuite:
     plugins: Plugins
     folder: Path
     """Where its users keep their files: beside it, or for a built-in, in the working directory."""
+    origin: Path | None
+    """The file, if it is the user's own."""
 
 
 def find_suite(source: str | Path) -> Path:
@@ -87,12 +90,20 @@ def load_suite(
 
     environments, algorithms = entries("environments", EnvironmentEntry), entries("algorithms", AlgorithmEntry)
     name = derive_name(keys.name or file.stem, dict(sorted((overrides or {}).items())))
-    files = tuple((file.parent / path.replace("\\", "/")).resolve() for path in keys.plugins)
-    folder = Path() if file in (Path(offer.value) for offer in Registry().suites.offers) else file.parent
+    built_in = file in (Path(offer.value) for offer in Registry().suites.offers)
+    home = file.parent / (keys.folder or "").replace("\\", "/")
+    if not home.is_dir():
+        document.complain(("folder",), f"there is no folder {home}; give its path from the suite's own folder")
+    files = tuple((home / path.replace("\\", "/")).resolve() for path in keys.plugins)
+    folder = Path() if built_in and not keys.folder else home
+    origin = None if built_in or isinstance(source, Mapping) else file
     own = Plugins(
-        files, _sealed([cls for cls in classes if Watcher not in getattr(cls, "__mro__", ())]), folder.resolve()
+        files,
+        _sealed([cls for cls in classes if Watcher not in getattr(cls, "__mro__", ())]),
+        folder.resolve(),
+        registered_here(texts_in(list(environments.values()))),
     )
-    return LoadedSuite(name, file, document, keys, environments, algorithms, frozenset(faulty), own, folder)
+    return LoadedSuite(name, file, document, keys, environments, algorithms, frozenset(faulty), own, folder, origin)
 
 
 def _sealed(classes: list[type]) -> Sealed[list[type]] | None:

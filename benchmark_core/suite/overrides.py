@@ -22,9 +22,9 @@ def parse_overrides(options: Sequence[str]) -> dict[str, Any]:
 
 def apply_overrides(document: Document, overrides: Mapping[str, Any]) -> None:
     if "steps" in overrides:  # a smoke test is meant to shorten every run
-        _drop_budgets(document.data.get("environments"))
-        _drop_budgets(document.data.get("algorithms"))
-    for key, value in overrides.items():
+        _drop_budgets(document.data, "environments")
+        _drop_budgets(document.data, "algorithms")
+    for key, value in sorted(overrides.items(), key=lambda item: item[0].count(".")):  # the narrowest wins
         parent, rest = document.data, key
         path: KeyPath = ()
         while True:
@@ -37,10 +37,46 @@ def apply_overrides(document: Document, overrides: Mapping[str, Any]) -> None:
                 document.places[path] = f"--set {key}"
             if not rest:
                 parent[name] = value
+                _overrule(document, path, value)
                 break
             if not isinstance(parent.get(name), dict):
                 parent[name] = {}
             parent = parent[name]
+
+
+def _overrule(document: Document, path: KeyPath, value: Any) -> None:
+    """Carry a value into the narrower keys of the suite, which would otherwise win over it."""
+    environments, algorithms = (_entries(document.data, section) for section in ("environments", "algorithms"))
+    match path:
+        case ("evaluation",) | ("algorithms", _, "params" | "sweep") if isinstance(value, dict):
+            for key, part in value.items():
+                _overrule(document, (*path, key), part)
+        case ("evaluation", key):
+            for entry in environments.values():
+                _part(entry, "evaluation").pop(key, None)
+        case ("environments", label, "steps"):
+            for entry in algorithms.values():
+                _entries(entry, "per_environment").get(label, {}).pop("steps", None)
+        case ("algorithms", label, "steps" | "observation" | "normalize" | "wrappers" as key):
+            for special in _entries(algorithms[label], "per_environment").values():
+                special.pop(key, None)
+        case ("algorithms", label, "params" | "sweep" as how, name, *deeper):
+            entry = algorithms[label]
+            rivals = [_part(special, "params") for special in _entries(entry, "per_environment").values()]
+            for rival in (*rivals, _part(entry, "sweep" if how == "params" else "params")):
+                if deeper and name in rival:
+                    cure = f"set the whole of {name} instead"
+                    document.complain(path, f"the suite also gives {name} under sweep or per_environment; {cure}")
+                rival.pop(name, None)
+
+
+def _part(entry: Any, key: Any) -> dict[Any, Any]:
+    """Empty where the suite has something else, which validation will name."""
+    return entry[key] if isinstance(entry.get(key), dict) else {}
+
+
+def _entries(parent: Any, key: str) -> dict[Any, dict[Any, Any]]:
+    return {label: entry for label, entry in _part(parent, key).items() if isinstance(entry, dict)}
 
 
 def derive_name(name: str, settings: Mapping[str, Any]) -> str:
@@ -49,8 +85,7 @@ def derive_name(name: str, settings: Mapping[str, Any]) -> str:
     return f"{name}[{','.join(shown)}]" if shown else name
 
 
-def _drop_budgets(entries: Any) -> None:
-    for entry in entries.values() if isinstance(entries, dict) else ():
-        if isinstance(entry, dict):
-            entry.pop("steps", None)
-            _drop_budgets(entry.get("per_environment"))
+def _drop_budgets(parent: Any, key: str) -> None:
+    for entry in _entries(parent, key).values():
+        entry.pop("steps", None)
+        _drop_budgets(entry, "per_environment")

@@ -5,6 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from ..errors import InputError
+from ..identity.data import texts_in
+from ..plugin.params import ImportPath
 from .validation import check
 from .yaml import Document, KeyPath
 
@@ -28,7 +31,25 @@ def stored_params(
     for path in changed:
         cure = "use text for keys; and a validator must leave a valid value as it is"
         document.complain(place(path), f"it would train as {dict(again)[str(path[0])]!r}, once stored as JSON; {cure}")
+    for name, value in params:
+        for text in texts_in(value):
+            try:
+                if isinstance(text, ImportPath):
+                    text.load()
+            except Exception as error:
+                changed.append((name,))
+                document.complain(place((name,)), str(error) if isinstance(error, InputError) else f"{text}: {error!r}")
     return None if changed else (params, stored)
+
+
+def stored_defaults(model: Any, stored: dict[str, Any]) -> dict[str, Any]:
+    """What the parameters that have a default would be stored as, were they left out."""
+    required = {field.alias or name for name, field in model.model_fields.items() if field.is_required()}
+    try:
+        defaults = as_stored(model.model_validate({key: stored[key] for key in required}))
+    except Exception:  # the defaults do not suit the required values
+        return {}
+    return {key: value for key, value in defaults.items() if key not in required}
 
 
 def as_stored(params: BaseModel) -> dict[str, Any]:

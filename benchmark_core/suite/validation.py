@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from ..errors import nearest, suggest
+from .hints import hint
 from .yaml import Document, KeyPath
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -35,9 +35,12 @@ def check(
         problems: dict[KeyPath, list[str]] = {}
         for error in failure.errors():
             path = _path_in(data, error)
-            problems.setdefault(path, []).append(_explain(error, model, path, noun))
             if error["type"] == "extra_forbidden":
-                document.faulty_keys.add(nearest(path[-1], _keys_beside(model, path)) or "")
+                cure, meant = hint(path[-1], _keys_beside(model, path), place(path)[:3:2] == ("environments", "params"))
+                document.faulty_keys.add(meant or "")
+                problems.setdefault(path, []).append(f"unknown {noun}; {cure}")
+            else:
+                problems.setdefault(path, []).append(_explain(error, noun))
     for path, messages in problems.items():
         # Each branch of a union fails in its own way. One that got further into the value is the one that was meant.
         if not path or not any(other[: len(path)] == path and other != path for other in problems):
@@ -70,10 +73,8 @@ def _path_in(data: Any, error: Any) -> KeyPath:
     return tuple(path)
 
 
-def _explain(error: Any, model: type[BaseModel], path: KeyPath, noun: str) -> str:
+def _explain(error: Any, noun: str) -> str:
     kind, value = error["type"], error["input"]
-    if kind == "extra_forbidden":
-        return f"unknown {noun}; {suggest(path[-1], _keys_beside(model, path))}"
     if kind == "missing":
         return f"this {noun} is required; add it"
     if isinstance(value, str) and re.fullmatch(r"-?\d+,\d+(e-?\d+)?", value):

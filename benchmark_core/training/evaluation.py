@@ -2,23 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
+from ..errors import EnvironmentMistake
 from ..plugin.algorithm import BaseAlgorithm, Batch
 from ..plugin.environment import Environment
 from ..plugin.lanes import EnvLanes, Lanes
-from ..plugin.spaces import stack, take, with_rows
+from ..plugin.spaces import take, with_rows
 from ..records.settings import Settings
+from .actions import Actions
+from .copies import Copies
+from .episodes import Episode, Player
 from .launching import Launcher
-from .making import make_lanes, wrap
 from .normalizer import Normalizer
+from .recording import Score
 from .seeding import derive, isolated
+from .wrapping import with_view, wrap
 
 MOST_LANES = 100
 """For each run. More episodes than this are played in waves."""
@@ -27,20 +31,11 @@ Onlooker = Callable[[Lanes, np.ndarray], None]
 """Called after the reset and after each step, with the lanes that took part."""
 
 
-@dataclass(frozen=True)
-class Score:
-    """One evaluation of one run, with an entry for each episode."""
-
-    returns: np.ndarray
-    won: np.ndarray
-    capped: np.ndarray
-    has_wins: bool
-
-
 class Evaluator:
     """Scores a policy on episodes that depend on the run's seed alone, leaving no trace on training.
 
     Each episode has a lane of its own and is played to its end, so short episodes count for no more than long ones.
+    Where a seed does not decide an episode, they are played in turn in one new copy, as training plays them.
     """
 
     def __init__(
@@ -49,65 +44,123 @@ class Evaluator:
         environment: Environment,
         normalizer: Normalizer,
         seeds: Sequence[int],
+        fail: Callable[[int, str], None],
         logs: Path | None = None,
         modules: Sequence[str] = (),
     ) -> None:
-        self._logs, self._modules = logs, modules
+        """`fail` is told of a run whose policy leaves the action space."""
         self.steps = 0
         """Taken so far, as a sign of life."""
-        self._settings = settings
-        self._environment = environment
-        self._normalizer = normalizer
-        self._seeds = seeds
-        self._width = min(settings.evaluation.episodes, MOST_LANES)
+        self._settings, self._environment, self._normalizer, self._seeds = settings, environment, normalizer, seeds
+        self._fail, self._logs, self._modules = fail, logs, modules
+        self._in_turn = settings.seeding != "episode"
+        self._renews = self._in_turn or settings.handling.new_copies or environment.external
+        self._width = 1 if self._in_turn else min(settings.evaluation.episodes, MOST_LANES)
+        self._sample: tuple[Player, Episode] | None = None
 
     @cached_property
     def _lanes(self) -> Lanes:
+        return self._new_lanes()
+
+    def _new_lanes(self) -> Lanes:
+        settings, count = self._settings, len(self._seeds) * self._width
+        copies = Copies(self._environment, settings.wrappers, settings.handling)
         with isolated(self._seeds[0], "evaluation environments", [self._environment], self._modules):
-            return make_lanes(self._environment, self._settings.wrappers, len(self._seeds) * self._width)
+            return copies.lanes(count, settings.algorithm_wrappers)
 
     def _borrow_lanes(self) -> AbstractContextManager[Lanes]:
-        """A program is seeded only at launch, so each evaluation has a new one: no score depends on earlier ones."""
+        """What a seed cannot set back is made anew for each evaluation, so that no score depends on earlier ones."""
         if not self._environment.external:
-            return nullcontext(self._lanes)
-        launcher = Launcher(self._environment, self._seeds[0], "evaluation", self._logs)
-        if (wrappers := self._settings.wrappers) or self._environment.render_mode:
-            return closing(EnvLanes([wrap(launcher.env(), wrappers)]))
+            return closing(self._new_lanes()) if self._renews else nullcontext(self._lanes)
+        launcher, settings = Launcher(self._environment, self._seeds[0], "evaluation", self._logs), self._settings
+        if settings.wrappers or settings.algorithm_wrappers or self._environment.render_mode:
+            return closing(EnvLanes([with_view(wrap(launcher.env(), settings.wrappers), settings.algorithm_wrappers)]))
         return closing(launcher.launch(self._width))
+
+    def check_for_leaks(self) -> None:
+        """Replay one episode of random play, which must go as it did before any training or evaluation."""
+        if self._renews:
+            return
+        with isolated(self._seeds[0], "leaks"):
+            if not self._sample:
+                self._lanes.reset(np.arange(self._lanes.count), range(self._lanes.count))
+                self._sample = (
+                    (player := Player(self._lanes, 0, self._count_step)),
+                    player.record(derive(0, "leaks"), steps=min(200, self._settings.evaluation.max_episode_steps)),
+                )
+                return
+            player, episode = self._sample
+            if where := player.replay(episode, episode.seed):
+                raise _leak(where)
+
+    def _verify(self, lanes: Lanes, lane: int, seed: int, history: list[tuple[np.ndarray, Any]], score: float) -> None:
+        """A good policy reaches parts of a game that random play never does."""
+        lanes.reset(alone := np.array([lane]), [seed])
+        again = 0.0
+        for active, actions in history:
+            if not (rows := np.flatnonzero(active == lane)).size:
+                break
+            step = lanes.step(alone, take(actions, rows))
+            self._count_step()
+            again += step.rewards[0]
+            if step.terminated[0] or step.truncated[0]:
+                break
+        if not np.isclose(again, score, rtol=1e-5):
+            raise _leak(
+                f"the return of an evaluation episode, {again:g} when played alone and {score:g} among the others"
+            )
+
+    def _count_step(self) -> None:
+        self.steps += 1
 
     def close(self) -> None:
         if "_lanes" in vars(self):
             self._lanes.close()
 
-    def score(self, algorithm: BaseAlgorithm, watch: Onlooker | None = None) -> list[Score]:
-        """A score for each run in the stack."""
+    def score(self, algorithm: BaseAlgorithm, watch: Onlooker | None = None, verify: bool = False) -> list[Score]:
+        """A score for each run in the stack. With `verify`, the best episode is played again alone, and must repeat."""
         episodes = self._settings.evaluation.episodes
         apart = isolated(self._seeds[0], "evaluation", [algorithm, self._environment], self._modules)
         with self._borrow_lanes() as lanes, apart:
             firsts = range(0, episodes, lanes.count // len(self._seeds))
-            waves = [self._rollout(algorithm, lanes, first, watch) for first in firsts]
+            waves = [
+                self._rollout(algorithm, lanes, first, watch, verify and not (first or self._renews))
+                for first in firsts
+            ]
         returns, reported, capped = (np.hstack(parts)[:, :episodes] for parts in zip(*waves, strict=True))
         has_wins = self._settings.win_above is not None or not np.isnan(reported).all()
         won = self._settings.won(returns, reported == 1)
         return [Score(*row, has_wins) for row in zip(returns, won, capped, strict=True)]
 
-    def _rollout(self, algorithm: BaseAlgorithm, lanes: Lanes, first: int, watch: Onlooker | None) -> list[np.ndarray]:
+    def _rollout(
+        self, algorithm: BaseAlgorithm, lanes: Lanes, first: int, watch: Onlooker | None, verify: bool
+    ) -> list[np.ndarray]:
         """Play one episode in each lane. Gives returns, wins (NaN if none is reported) and cuts, as (runs, width)."""
         evaluation, width = self._settings.evaluation, lanes.count // len(self._seeds)
         episodes = range(first, first + width)
         rngs = [np.random.default_rng(derive(seed, "evaluation actions", first)) for seed in self._seeds]
         active = np.arange(lanes.count)
-        observations = lanes.reset(active, [derive(s, "evaluation", e) for s in self._seeds for e in episodes])
+        seeds = [derive(s, "evaluation", e) for s in self._seeds for e in episodes]
+        observations = lanes.reset(active, None if self._in_turn and first else seeds)
         active = active[first + active % width < evaluation.episodes]
         returns, won, capped = np.zeros(lanes.count), np.full(lanes.count, np.nan), np.zeros(lanes.count, bool)
-        masks = lanes.action_masks()
+        history: list[tuple[np.ndarray, Any]] = []
+        masks, actions = lanes.action_masks(), Actions(lanes.action_space)
+
+        def on_stray(row: int, why: str) -> None:
+            self._fail(active[row] // width, why)
+
         if watch:
             watch(lanes, active)
         for elapsed in range(evaluation.max_episode_steps):
             starts = np.full(lanes.count, elapsed == 0)
             batch = Batch(self._normalizer.observations(observations), masks, starts, evaluation.deterministic, rngs)
-            actions = _as_actions(algorithm.act(batch), lanes)
-            step = lanes.step(active, take(actions, active))
+            chosen = actions.shaped(
+                algorithm.act(batch), lanes.count, "act must return one action for each observation"
+            )
+            taken = actions.within(take(chosen, active), on_stray)
+            history += [(active, deepcopy(taken))] if verify else []
+            step = lanes.step(active, taken)
             self.steps += 1
             returns[active] += step.rewards
             won[active] = np.nan if step.won is None else step.won  # as in training, an episode's last step decides
@@ -122,16 +175,16 @@ class Evaluator:
             if masks is not None:
                 masks = with_rows(masks, active, take(lanes.action_masks(), active))
         capped[active] = True
+        if history:
+            best = history[0][0][returns[history[0][0]].argmax()]
+            self._verify(lanes, best, seeds[best], history, returns[best])
         return [values.reshape(len(self._seeds), -1) for values in (returns, won, capped)]
 
 
-def _as_actions(actions: Any, lanes: Lanes) -> Any:
-    space = lanes.action_space
-    if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
-        return stack(space, actions) if isinstance(actions, list) else actions
-    actions, shape = np.asarray(actions), (lanes.count, *(space.shape or ()))
-    if actions.dtype == object or actions.size != np.prod(shape):
-        raise ValueError(f"act must return one action for each observation: shape {shape}, not {actions.shape}")
-    if actions.dtype.kind == "f" and np.issubdtype(space.dtype, np.integer) and (actions % 1 != 0).any():
-        raise ValueError(f"act must return whole numbers for {space}, not {actions.ravel()[0]}")
-    return actions.reshape(shape).astype(space.dtype, copy=False)
+def _leak(where: str) -> EnvironmentMistake:
+    return EnvironmentMistake(
+        "seeding",
+        f"has state that outlasts reset or that its copies share: the same seed and actions differed in {where}. Make "
+        "reset set everything that an episode changes, and keep none of it in the class or the module. If each copy "
+        "keeps its own, as with a data set that is played in turn, give its entry seeding: start",
+    )

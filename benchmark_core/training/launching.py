@@ -13,6 +13,7 @@ import numpy as np
 from ..plugin.environment import Environment
 from ..plugin.lanes import Lanes, Step
 from ..plugin.spaces import map_arrays, take
+from .copies import checked
 from .seeding import derive
 
 
@@ -29,7 +30,7 @@ class Launcher:
     def launch(self, count: int, number: int = 0) -> Lanes:
         """One program, with at most `count` lanes."""
         log_file = self.logs and self.logs / f"{self.purpose}-{number}.log"
-        return self.environment.launch(count, derive(self.seed, self.purpose, number), log_file, self.log)
+        return checked(self.environment.launch(count, derive(self.seed, self.purpose, number), log_file, self.log))
 
     def env(self, number: int = 0) -> gym.Env:
         return self.launch(1, number).as_env(self.environment.render_mode)

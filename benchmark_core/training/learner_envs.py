@@ -1,6 +1,7 @@
 """What `learn` is given: Gymnasium's two interfaces, with no way round the meter."""
 
 import copy
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, Self
 
 import gymnasium as gym
@@ -8,10 +9,16 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from ..errors import Mistake
+from ..plugin import conform
 from ..plugin.lanes import EnvLanes, Lanes
-from ..plugin.spaces import stack, take, with_rows
+from ..plugin.spaces import take, with_rows
+from .actions import Actions
 from .normalizer import Normalizer
 from .seeding import derive
+
+Stop = Callable[[Exception], NoReturn]
+"""Fails the job with a mistake, in a way that the learner cannot catch."""
 
 
 def seeded_copy(space: gym.Space, seed: int, purpose: str) -> gym.Space:
@@ -34,27 +41,32 @@ class _Uncopyable:
 
 
 class LearnerEnv(_Uncopyable, gym.Env):
-    def __init__(self, env: gym.Env, normalizer: Normalizer, seed: int) -> None:
+    def __init__(self, env: gym.Env, normalizer: Normalizer, seed: int, stop: Stop) -> None:
         self.observation_space = seeded_copy(normalizer.space, seed, "observation space")
         self.action_space = seeded_copy(env.action_space, seed, "action space")
         self.np_random = np.random.default_rng(derive(seed, "learner's environment"))
         self._lane = EnvLanes([env])
         self._reset, self._step = env.reset, env.step
-        self._normalizer = normalizer
-        self._as_it_comes = isinstance(env.observation_space, gym.spaces.Discrete) and not normalizer.active
+        self._normalizer, self._stop = normalizer, stop
+        self._read = conform.observation_reader(space := env.observation_space)
+        self._states = range(space.start, space.start + space.n) if isinstance(space, gym.spaces.Discrete) else None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        observation, info = self._reset()
-        self._normalizer.restart()
-        return observation if self._as_it_comes else self._prepared(observation), info
+        try:
+            observation, info = self._reset()
+            self._normalizer.restart()
+            return self._prepared(observation), info
+        except Mistake as mistake:
+            self._stop(mistake)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        if self._as_it_comes:
-            return self._step(action)
-        observation, reward, terminated, truncated, info = self._step(action)
-        if self._normalizer.active:
-            reward = self._normalizer.rewards(np.array([reward], float), np.array([terminated or truncated])).item()
-        return self._prepared(observation), reward, terminated, truncated, info
+        try:
+            observation, reward, terminated, truncated, info = self._step(action)
+            if self._normalizer.active:
+                reward = self._normalizer.rewards(np.array([reward], float), np.array([terminated or truncated])).item()
+            return self._prepared(observation), reward, terminated, truncated, info
+        except Mistake as mistake:
+            self._stop(mistake)
 
     def action_masks(self) -> np.ndarray | None:
         masks = self._lane.action_masks()
@@ -62,11 +74,16 @@ class LearnerEnv(_Uncopyable, gym.Env):
 
     def _prepared(self, observation: Any) -> Any:
         """Just as `act` will see it: in its space's dtype, and normalised if the suite says so."""
-        return take(self._normalizer.observations(stack(self._lane.observation_space, [observation]), update=True), 0)
+        if self._states and type(observation) in (int, np.int64) and int(observation) in self._states:
+            return observation
+        return take(self._normalizer.observations(self._read([observation]), update=True), 0)
 
 
 class LearnerVectorEnv(_Uncopyable, gym.vector.VectorEnv):
-    def __init__(self, lanes: Lanes, normalizer: Normalizer, seed: int) -> None:
+    def __init__(self, lanes: Lanes, normalizer: Normalizer, seed: int, stop: Stop, game: gym.Env | None) -> None:
+        """`game` is one of the copies, if its observations and rewards reach the learner as they are."""
+        found = game and game.has_wrapper_attr("compute_reward")
+        self._compute_reward = game.get_wrapper_attr("compute_reward") if game and found else None
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
         self.num_envs = lanes.count
         self.single_observation_space = seeded_copy(normalizer.space, seed, "observation space")
@@ -76,16 +93,33 @@ class LearnerVectorEnv(_Uncopyable, gym.vector.VectorEnv):
         self.np_random = np.random.default_rng(derive(seed, "learner's environment"))
         self._lanes = lanes
         self._all = np.arange(lanes.count)
-        self._normalizer = normalizer
+        self._normalizer, self._stop, self._actions = normalizer, stop, Actions(lanes.action_space)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._normalizer.restart()
-        return self._normalizer.observations(self._lanes.reset(self._all), update=True), {}
+        try:
+            return self._normalizer.observations(self._lanes.reset(self._all), update=True), {}
+        except Mistake as mistake:
+            self._stop(mistake)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        if not isinstance(self.single_action_space, gym.spaces.Dict | gym.spaces.Tuple):
-            actions = np.asarray(actions)
-        observations, rewards, terminated, truncated, _ = self._lanes.step(self._all, actions)
+        try:
+            return self._step(self._actions.shaped(actions, self.num_envs, "step takes one action for each copy"))
+        except Mistake as mistake:
+            self._stop(mistake)
+
+    def action_masks(self) -> np.ndarray | None:
+        return self._lanes.action_masks()
+
+    def compute_reward(self, achieved_goal: Any, desired_goal: Any, infos: Any) -> Any:
+        """The reward for another goal, as hindsight replay needs it. It takes no step."""
+        if not self._compute_reward:
+            cure = "use an environment that has one, without normalize, train_wrappers or the algorithm's wrappers"
+            raise Mistake(f"Relabelling goals takes the environment's compute_reward; {cure}")
+        return self._compute_reward(achieved_goal, desired_goal, infos)
+
+    def _step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        observations, rewards, terminated, truncated, won = self._lanes.step(self._all, actions)
         ended = terminated | truncated
         rewards = self._normalizer.rewards(rewards, ended)
         (lanes,) = ended.nonzero()
@@ -98,9 +132,32 @@ class LearnerVectorEnv(_Uncopyable, gym.vector.VectorEnv):
         for lane in lanes.tolist():
             final[lane] = take(last, lane)
         info = {"final_obs": final, "_final_obs": ended, "next_observations": last}
+        if (infos := self._lanes.infos) is not None:
+            final_info = _by_key([(lane, infos[lane]) for lane in lanes.tolist() if infos[lane]], self.num_envs)
+        else:
+            final_info = {} if won is None else {"is_success": won & ended, "_is_success": ended}
+        info |= {"final_info": final_info, "_final_info": ended}
         if last_masks is not None:
             info["next_action_masks"] = last_masks
         return fresh, rewards, terminated, truncated, info
 
-    def action_masks(self) -> np.ndarray | None:
-        return self._lanes.action_masks()
+
+def _by_key(infos: Sequence[tuple[int, dict[Any, Any]]], count: int) -> dict[Any, Any]:
+    """Gymnasium's form for the infos of some lanes: an array for each key, and under `_key` the lanes that gave it.
+
+    Its own function takes the type of the first lane's value, and so cuts or rejects a later one of another type.
+    """
+    merged: dict[Any, Any] = {}
+    for key in dict.fromkeys(key for _, info in infos for key in info):
+        given = [(lane, info[key]) for lane, info in infos if key in info]
+        lanes, values = (list(column) for column in zip(*given, strict=True))
+        if all(isinstance(value, dict) for value in values):
+            merged[key] = _by_key(given, count)
+        else:
+            alike = all(isinstance(v, int | float | np.generic | np.ndarray) for v in values)
+            rows = np.array(values) if alike and len(set(map(np.shape, values))) == 1 else np.fromiter(values, object)
+            merged[key] = np.full((count, *rows.shape[1:]), None if rows.dtype == object else 0, rows.dtype)
+            merged[key][lanes] = rows
+        merged[f"_{key}"] = np.zeros(count, bool)
+        merged[f"_{key}"][lanes] = True
+    return merged

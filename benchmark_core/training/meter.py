@@ -1,53 +1,59 @@
 """The meter: the one place that counts steps, records episodes and calls for evaluations."""
 
+import os
 import time
-from array import array
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ..records.settings import Settings
-from .evaluation import Score
+from .recording import Score, Tally
+
+OVERRAN = (
+    "learn caught the exception that ends it, and stepped again, so the run might never have ended. "
+    "Around env.step, catch Exception or something narrower: never BaseException, and no bare except"
+)
+FORKED = (
+    "The algorithm stepped its environment in another process, where the steps are not counted. "
+    "Step it only in the process that learn is called in; for parallel copies, subclass VectorAlgorithm"
+)
 
 
 class StopLearning(BaseException):
     """Ends `learn` from inside `step`. It is no `Exception`, so that a library's own handlers let it through."""
 
 
-@dataclass
-class Tally:
-    """What the meter has recorded of one run."""
-
-    episodes: array = field(default_factory=lambda: array("d"))
-    """Five numbers for each: step, return, length, won, truncated."""
-    evaluations: list[tuple[int, float, Score]] = field(default_factory=list)
-    """The mark, the seconds of training so far, and the score."""
-    metrics: list[tuple[int, str, float]] = field(default_factory=list)
-    has_wins: bool = False
-    error: str | None = None
-
-
 class Meter:
     """Meters a stack of runs that step together. Lane `i` belongs to run `i // copies`."""
 
-    def __init__(self, settings: Settings, runs: int, evaluate: Callable[[], list[Score]]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        tallies: list[Tally],
+        evaluate: Callable[[], list[Score]],
+        on_runaway: Callable[[str], None],
+    ) -> None:
+        """`on_runaway` must end a learner that no exception can."""
         self.steps = 0
         """Of each run, summed over its copies."""
-        self.tallies = [Tally() for _ in range(runs)]
+        self.tallies = tallies
         self.copies = settings.copies
         self.train_seconds = self.eval_seconds = 0.0
         """Each run's share of the job's time."""
+        self.cause: Exception | None = None
+        """What stopped the job, if not the budget."""
         self._settings = settings
         self._evaluate = evaluate
         self._marks = deque(settings.marks)
         self._limit = 0
         self._evaluating = False
+        self.stopped_at: float | None = None
+        self._on_runaway, self._process = on_runaway, os.getpid()
         self._training_since: float | None = None
-        self._returns = [0.0] * (runs * self.copies)
-        self._lengths = [0] * (runs * self.copies)
+        self._returns = [0.0] * (len(tallies) * self.copies)
+        self._lengths = [0] * (len(tallies) * self.copies)
 
     def admit(self, decisions: int) -> None:
         """Count a step of so many decisions in each run. It must be called before the step is taken."""
@@ -68,12 +74,21 @@ class Meter:
             self._end_episode(lane, None, truncated=True)
 
     def log(self, run: int, name: str, value: float) -> None:
-        self.tallies[run].metrics.append((self.steps, str(name), float(value)))
+        self.tallies[run].add_metric(self.steps, str(name), float(value))
 
     def fail(self, run: int, reason: str) -> None:
         self.tallies[run].error = self.tallies[run].error or f"{reason} (at step {self.steps:,})"
         if all(tally.error for tally in self.tallies):
-            raise StopLearning
+            self.stop()
+
+    def stop(self, cause: Exception | None = None) -> NoReturn:
+        """End `learn`. A cause fails the job, since the learner could catch it as it is, and train on."""
+        self.stopped_at, self._limit, self.cause = time.monotonic(), -1, self.cause or cause
+        raise StopLearning
+
+    def on_fork(self) -> None:
+        """Call in a child process, whose steps would be counted in its own memory alone."""
+        self._limit = -1
 
     def finish(self) -> None:
         """Score the final policy. It stands for every mark still ahead of a learner that stopped early."""
@@ -92,19 +107,21 @@ class Meter:
         tally, episode_return = self.tallies[lane // self.copies], self._returns[lane]
         won = self._settings.won(episode_return, reported)
         tally.has_wins |= won is not None
-        tally.episodes.extend((self.steps, episode_return, self._lengths[lane], bool(won), truncated))
+        tally.add_episode(self.steps, episode_return, self._lengths[lane], bool(won), truncated)
         self._returns[lane], self._lengths[lane] = 0.0, 0
 
     def _pass_marks(self, target: int) -> None:
+        if self.stopped_at or os.getpid() != self._process:
+            self._on_runaway(OVERRAN if self.stopped_at else FORKED)
         if self._evaluating:
             raise RuntimeError("act stepped the training environment; it may only choose actions")
         if target > self._settings.budget or not self._marks:
-            raise StopLearning
+            self.stop()
         self._limit = -1
         try:
             self._score(before=target)
         except Exception as error:
-            raise StopLearning from error  # or the learner could catch it, and train on unevaluated
+            self.stop(error)
         self._limit = self._marks[0]
         # The clock first starts here, at the first step: the learner's imports are then behind it.
         self._training_since = time.perf_counter()
@@ -118,5 +135,4 @@ class Meter:
         while self._marks and self._marks[0] < before:
             mark = self._marks.popleft()
             for tally, score in zip(self.tallies, scores, strict=True):
-                tally.evaluations.append((mark, self.train_seconds, score))
-                tally.has_wins |= score.has_wins
+                tally.add_evaluation(mark, self.train_seconds, score)

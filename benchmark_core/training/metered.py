@@ -6,7 +6,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from ..plugin import conform
 from ..plugin.lanes import Lanes, Step
+from .actions import Actions
 from .meter import Meter
 
 
@@ -19,21 +21,27 @@ class MeteredEnv(gym.Wrapper):
         self._lane = lane
         self._seed: int | None = seed
         self._in_episode = False
+        self._actions, self._on_stray = Actions(env.action_space), lambda _, why: meter.fail(lane // meter.copies, why)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._meter.abandon(self._lane)
         first_seed, self._seed = self._seed, None
         self._in_episode = True
-        return self.env.reset(seed=first_seed)
+        result = self.env.reset(seed=first_seed, **({} if options is None else {"options": options}))
+        return conform.start(result), result[1]
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         if not self._in_episode:
             raise RuntimeError("step was called outside an episode; call env.reset() first, and after each episode")
         self._meter.admit(1)
-        _, reward, terminated, truncated, info = result = self.env.step(action)
-        self._meter.record(self._lane, float(reward), terminated, truncated, info.get("is_success"))
-        self._in_episode = not (terminated or truncated)
-        return result
+        observation, reward, terminated, truncated, info = self.env.step(self._actions.one(action, self._on_stray))
+        if type(reward) is not float or reward - reward:  # NaN unless it is finite
+            reward = conform.reward(reward)
+        if terminated is not False or truncated is not False:
+            terminated, truncated = conform.flag(terminated, "terminated"), conform.flag(truncated, "truncated")
+            self._in_episode = not (terminated or truncated)
+        self._meter.record(self._lane, reward, terminated, truncated, None if self._in_episode else conform.win(info))
+        return observation, reward, terminated, truncated, info
 
 
 class MeteredLanes(Lanes):
@@ -45,6 +53,10 @@ class MeteredLanes(Lanes):
         self._meter = meter
         self._seeds: Sequence[int] | None = seeds
         self._no_wins = [None] * lanes.count
+        self._actions, self._on_stray = (
+            Actions(lanes.action_space),
+            lambda row, why: meter.fail(row // meter.copies, why),
+        )
 
     def reset(self, lanes: np.ndarray, seeds: Sequence[int] | None = None) -> Any:
         for lane in lanes.tolist():
@@ -56,8 +68,8 @@ class MeteredLanes(Lanes):
         if self._seeds:
             raise RuntimeError("step was called before reset; call envs.reset() first")
         self._meter.admit(self._meter.copies)
-        step = self._lanes.step(lanes, actions)
-        record = self._meter.record
+        step = self._lanes.step(lanes, self._actions.within(actions, self._on_stray))
+        record, self.infos = self._meter.record, self._lanes.infos
         won = self._no_wins if step.won is None else step.won.tolist()
         for row in zip(
             range(self.count),

@@ -1,39 +1,76 @@
-"""Writing a run's record from what the meter has counted."""
+"""What the meter has counted of one run, and the record that is written from it."""
 
+from collections import deque
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..records.record import SUMMARY, TABLES, Record, checksum
-from .meter import Tally
+from ..plugin.text import encodable
+from ..records.record import Record, write_summary
+from ..records.tables import PIECE, TableWriter
 
 
-def write_record(job_folder: Path, planned: Record, tally: Tally, **measured: Any) -> None:
-    """Write a run that has ended, well or badly."""
-    outcome: dict[str, Any] = {"status": "failed", "error": tally.error}
-    if not tally.error:
-        _, _, score = tally.evaluations[-1]
-        outcome = {"status": "completed", "final_return": score.returns.mean(), "final_win_rate": score.won.mean()}
-    outcome |= {"has_wins": tally.has_wins, "finished_at": datetime.now(UTC), **measured}
-    folder = job_folder / planned.run_id
-    folder.mkdir(exist_ok=True)
-    np.savez(folder / TABLES, **_tables(tally, planned.settings.evaluation.episodes))
-    outcome["checksum"] = checksum(folder)
-    (folder / SUMMARY).write_text(planned.model_copy(update=outcome).model_dump_json(indent=1), encoding="utf-8")
+class Score(NamedTuple):
+    """One evaluation of one run, with an entry for each episode."""
+
+    returns: np.ndarray
+    won: np.ndarray
+    capped: np.ndarray
+    has_wins: bool
 
 
-def _tables(tally: Tally, episodes: int) -> dict[str, Any]:
-    episode = [("step", "i8"), ("episode_return", "f8"), ("length", "i8"), ("won", "?"), ("truncated", "?")]
-    evaluation = [("step", "i8"), ("seconds", "f8"), ("mean_return", "f8"), ("win_rate", "f8"), ("capped", "i4")]
-    longest_name = max((len(name) for _, name, _ in tally.metrics), default=1)
-    scores = [
-        (mark, seconds, s.returns.mean(), s.won.mean(), s.capped.sum(), s.returns)
-        for mark, seconds, s in tally.evaluations
-    ]
-    return {
-        "episodes": np.frombuffer(tally.episodes, [(name, "f8") for name, _ in episode]).astype(episode),
-        "evaluations": np.array(scores, [*evaluation, ("returns", "f8", (episodes,))]),
-        "metrics": np.array(tally.metrics, [("step", "i8"), ("name", f"U{longest_name}"), ("value", "f8")]),
-    }
+class Tally:
+    """With a folder, its long tables go to disk as they grow."""
+
+    def __init__(self, folder: Path | None = None, watched: bool = False) -> None:
+        self.evaluations: list[tuple[int, float, Score]] = []
+        """The mark, the seconds of training so far, and the score."""
+        self.has_wins = False
+        self.error: str | None = None
+        self.news: deque[tuple[int, tuple]] = deque(maxlen=None if watched else 0)
+        """The rows that watchers have yet to hear, each after the number of its table in `News`."""
+        self._episodes: list[tuple] = []
+        self._metrics: list[tuple] = []
+        self._folder, self._writer = folder, folder and TableWriter(folder)
+
+    def add_episode(self, step: int, episode_return: float, length: int, won: bool, truncated: bool) -> None:
+        self._episodes.append(row := (step, episode_return, length, won, truncated))
+        self.news.append((0, row[:3]))
+        if len(self._episodes) >= PIECE:
+            self._flush()
+
+    def add_evaluation(self, mark: int, seconds: float, score: Score) -> None:
+        self.evaluations.append((mark, seconds, score))
+        self.news.append((1, (mark, score.returns.mean())))
+        self.has_wins |= score.has_wins
+
+    def add_metric(self, step: int, name: str, value: float) -> None:
+        self._metrics.append(row := (step, name, value))
+        self.news.append((2, row))
+        if len(self._metrics) >= PIECE:
+            self._flush()
+
+    def write(self, planned: Record, **measured: Any) -> None:
+        """Write the record of a run that has ended, well or badly."""
+        assert self._folder
+        assert self._writer
+        outcome: dict[str, Any] = {"status": "failed", "error": encodable(self.error or "")}
+        if not self.error:
+            _, _, score = self.evaluations[-1]
+            outcome = {"status": "completed", "final_return": score.returns.mean(), "final_win_rate": score.won.mean()}
+        outcome |= {"has_wins": self.has_wins, "finished_at": datetime.now(UTC), **measured}
+        self._flush()
+        columns = [("step", "i8"), ("seconds", "f8"), ("mean_return", "f8"), ("win_rate", "f8"), ("capped", "i4")]
+        scores = [(m, t, s.returns.mean(), s.won.mean(), s.capped.sum(), s.returns) for m, t, s in self.evaluations]
+        returns = ("returns", "f8", (planned.settings.evaluation.episodes,))
+        self._writer.add({"evaluations": np.array(scores, [*columns, returns])})
+        write_summary(self._folder, planned.model_copy(update=outcome))
+
+    def _flush(self) -> None:
+        if self._writer and self._episodes:
+            self._writer.episodes(self._episodes)
+        if self._writer and self._metrics:
+            self._writer.metrics(self._metrics)
+        self._episodes, self._metrics = [], []

@@ -1,5 +1,6 @@
 """Random streams, and keeping evaluation's draws apart from training's."""
 
+import pickle
 import random
 import sys
 import zlib
@@ -26,13 +27,13 @@ def derive(seed: int, purpose: str, lane: int = 0) -> int:
 def seed_globals(seed: int, purpose: str, modules: Sequence[str] = ()) -> None:
     """Seed the global generators of Python, numpy and, if it is in use, torch; and those in these modules."""
     for name, generator in _global_generators(modules, set()).items():
-        _reseed(generator, derive(seed, f"{purpose} {name}"))
+        reseed(generator, derive(seed, f"{purpose} {name}"))
     if torch := sys.modules.get("torch"):
         torch.manual_seed(derive(seed, f"{purpose} torch"))  # also reaches accelerators that have not started yet
 
 
 @contextmanager
-def isolated(seed: int, purpose: str, plugins: Sequence[object], modules: Sequence[str]) -> Iterator[None]:
+def isolated(seed: int, purpose: str, plugins: Sequence[object] = (), modules: Sequence[str] = ()) -> Iterator[None]:
     """Run a block on fresh streams, then put every generator back as it was.
 
     That covers the global generators, those in the modules, and those that the plugins keep in attributes or classes.
@@ -44,9 +45,49 @@ def isolated(seed: int, purpose: str, plugins: Sequence[object], modules: Sequen
             generators |= _find(holder, type(plugin).__name__, _SEARCH_DEPTH, seen)
     with ExitStack() as restore:
         for name, generator in generators.items():
-            _remember(generator, restore)
-            _reseed(generator, derive(seed, f"{purpose} {name}"))
+            restore.callback(_set_state, generator, _state(generator))
+            reseed(generator, derive(seed, f"{purpose} {name}"))
         yield
+
+
+class PrivateGenerators:
+    """Streams of one copy's own, for the global generators and those in some namespaces. They apply inside `with`."""
+
+    def __init__(self, namespaces: Sequence[dict[str, Any]]) -> None:
+        seen: set[int] = set()
+        self._generators = _global_generators((), seen)
+        for number, namespace in enumerate(namespaces):
+            self._generators |= _find(namespace, f"namespace {number}", _SEARCH_DEPTH, seen)
+        self._set_aside = [_state(generator) for generator in self._generators.values()]
+
+    def __enter__(self, *exception: object) -> None:
+        """Swap the states in use with those set aside."""
+        for i, generator in enumerate(self._generators.values()):
+            state = _state(generator)
+            _set_state(generator, self._set_aside[i])
+            self._set_aside[i] = state
+
+    __exit__ = __enter__
+
+    def seed(self, seed: int) -> None:
+        for name, generator in self._generators.items():
+            reseed(generator, zlib.crc32(f"{seed} {name}".encode()))
+
+
+def generators_in(namespaces: Sequence[dict[str, Any]]) -> list[Any]:
+    """Other than those of spaces, and those of a wrapped environment."""
+    seen: set[int] = set()
+    parts = ({k: v for k, v in each.items() if not isinstance(v, gym.Env)} for each in namespaces)
+    return [generator for part in parts for generator in _find(part, "", _SEARCH_DEPTH, seen, spaces=False).values()]
+
+
+def global_states() -> bytes:
+    """Equal as long as nothing draws from the global generators, or reseeds them."""
+    return b"".join(map(state_of, _global_generators((), set()).values()))
+
+
+def state_of(generator: Any) -> bytes:
+    return state.numpy().tobytes() if hasattr(state := _state(generator), "numpy") else pickle.dumps(state)
 
 
 def _used_globals(plugin: object) -> dict[str, Any]:
@@ -67,7 +108,7 @@ def _global_generators(modules: Sequence[str], seen: set[int]) -> dict[str, Any]
     return generators
 
 
-def _find(value: Any, path: str, depth: int, seen: set[int]) -> dict[str, Any]:
+def _find(value: Any, path: str, depth: int, seen: set[int], spaces: bool = True) -> dict[str, Any]:
     """The generators within a few attributes of a value, by the path that leads to them."""
     torch = sys.modules.get("torch")
     if isinstance(value, (np.random.Generator, np.random.RandomState, random.Random, torch.Generator if torch else ())):
@@ -76,7 +117,7 @@ def _find(value: Any, path: str, depth: int, seen: set[int]) -> dict[str, Any]:
         seen.add(id(value))
         return {path: value}
     if isinstance(value, gym.Space):
-        depth = _SEARCH_DEPTH  # a composite space samples from the generators of its parts
+        depth = _SEARCH_DEPTH if spaces else -1  # a composite space samples from the generators of its parts
     if depth < 0:
         return {}
     parts = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", {})
@@ -84,20 +125,24 @@ def _find(value: Any, path: str, depth: int, seen: set[int]) -> dict[str, Any]:
     if depth == _SEARCH_DEPTH or len(parts) <= _SEARCH_WIDTH:
         for key, part in parts.items() if hasattr(parts, "items") else enumerate(parts):
             if not isinstance(part, _BARREN) and not str(key).startswith(("__", "_abc")):
-                found |= _find(part, f"{path}.{key}", depth - 1, seen)
+                found |= _find(part, f"{path}.{key}", depth - 1, seen, spaces)
     return found
 
 
-def _remember(generator: Any, restore: ExitStack) -> None:
+def _state(generator: Any) -> Any:
     if isinstance(generator, np.random.Generator):
-        restore.callback(setattr, generator.bit_generator, "state", generator.bit_generator.state)
-    elif hasattr(generator, "getstate"):
-        restore.callback(generator.setstate, generator.getstate())
+        return generator.bit_generator.state
+    return generator.getstate() if hasattr(generator, "getstate") else generator.get_state()
+
+
+def _set_state(generator: Any, state: Any) -> None:
+    if isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = state
     else:
-        restore.callback(generator.set_state, generator.get_state())
+        (generator.setstate if hasattr(generator, "setstate") else generator.set_state)(state)
 
 
-def _reseed(generator: Any, seed: int) -> None:
+def reseed(generator: Any, seed: int) -> None:
     if isinstance(generator, np.random.Generator):
         generator.bit_generator.state = type(generator.bit_generator)(seed).state
     elif hasattr(generator, "manual_seed"):

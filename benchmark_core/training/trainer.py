@@ -1,29 +1,44 @@
 """Training one job: its environments, meter, algorithm and evaluator, put together."""
 
+import math
+import multiprocessing
+import os
+import signal
+import sys
+import time
 import traceback
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
+
 from ..discovery.lookup import make_environment
 from ..discovery.registry import Registry
-from ..errors import traceback_of
+from ..errors import EnvironmentMistake, Mistake, traceback_of
 from ..plugin.algorithm import BaseAlgorithm, Run, VectorAlgorithm
 from ..plugin.environment import Environment
 from ..plugin.lanes import EnvLanes, Lanes
 from ..records.record import POLICY
+from .copies import Copies
 from .evaluation import Evaluator
+from .guard import UNMETERED, guard
 from .job import Job
 from .launching import Launcher
 from .learner_envs import LearnerEnv, LearnerVectorEnv, seeded_copy
-from .making import make_lanes, wrap
 from .meter import Meter, StopLearning
 from .metered import MeteredEnv, MeteredLanes
 from .normalizer import Normalizer
-from .recording import write_record
-from .seeding import derive, seed_globals
+from .recording import Score, Tally
+from .seeding import derive, generators_in, reseed, seed_globals
+from .wrapping import layers_of, with_view, wrap
+
+LINGER = 30
+"""The seconds that `learn` has to tidy up."""
+LAST_WORDS = "last-words"
+"""The file in which a job that ends its own process says why."""
 
 
 class Trainer:
@@ -33,44 +48,56 @@ class Trainer:
     environment: Environment
     normalizer: Normalizer
     evaluator: Evaluator
+    _game: gym.Env | None = None
+    """One of the training copies, unless they are batched."""
 
-    def __init__(self, job: Job, modules: Sequence[str] = ()) -> None:
+    def __init__(self, job: Job, modules: Sequence[str] = (), folder: Path | None = None) -> None:
         """`modules` are the plugins' own. The generators in them are seeded like the global ones."""
-        self.job, self._modules = job, modules
-        self.meter = Meter(job.settings, len(job.runs), lambda: self.evaluator.score(self.algorithm))
+        self.job, self._modules, self._folder = job, modules, folder
+        tallies = [Tally(folder and folder / run.run_id, job.watched) for run in job.runs]
+        self.meter = Meter(job.settings, tallies, self._evaluate, self._end_now)
+        self._process, self._learning = os.getpid(), False
 
-    def train(self, registry: Registry, folder: Path) -> None:
+    def train(self, registry: Registry) -> None:
         """Whatever the plugins raise, each run ends up with a record in the folder."""
+        assert self._folder
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=self.meter.on_fork)
         try:
             with ExitStack() as resources:
-                self._learn(self.open(registry, resources, logs=folder))
+                self._learn(self.open(registry, resources, guarded=True))
                 if not all(tally.error for tally in self.meter.tallies):
                     self.meter.finish()
-                    self._save([folder / run.run_id / POLICY for run in self.job.runs])
+                    self._save([self._folder / run.run_id / POLICY for run in self.job.runs])
+        except StopLearning:  # its last sound run failed in the final evaluation
+            pass
+        except EnvironmentMistake as mistake:
+            self.fail(f"The environment {self.job.labels[1]} {mistake.message} (at step {self.meter.steps:,})")
         except BaseException as error:
             traceback.print_exc()
             self.fail(traceback_of(error))
-        self.write(folder)
+        self.write()
+
+    def end_if_lingering(self) -> None:
+        """Call now and then from another thread. The end may have come in a thread that `learn` does not watch."""
+        if self._learning and time.monotonic() - (self.meter.stopped_at or math.inf) > LINGER:
+            self._end_now(
+                f"learn had not returned {LINGER} s after the exception that ends it. Let that exception pass up "
+                "from env.step: use no bare except, and if another thread steps, end learn when that thread ends"
+            )
 
     def fail(self, error: str) -> None:
         for tally in self.meter.tallies:
             tally.error = tally.error or error
 
-    def write(self, folder: Path) -> None:
+    def write(self) -> None:
         meter = self.meter
+        seconds = {"train_seconds": meter.train_seconds, "eval_seconds": meter.eval_seconds}
         for run, tally in zip(self.job.runs, meter.tallies, strict=True):
-            write_record(
-                folder,
-                run,
-                tally,
-                group_seeds=tuple(self.job.seeds),
-                steps=meter.steps,
-                train_seconds=meter.train_seconds,
-                eval_seconds=meter.eval_seconds,
-            )
+            tally.write(run, group_seeds=tuple(self.job.seeds), steps=meter.steps, **seconds)
 
     def open(
-        self, registry: Registry, resources: ExitStack, render_mode: str | None = None, logs: Path | None = None
+        self, registry: Registry, resources: ExitStack, render_mode: str | None = None, guarded: bool = False
     ) -> Any:
         """Build the environments and the algorithm, and return what `learn` is to be given."""
         job, settings = self.job, self.job.settings
@@ -79,37 +106,59 @@ class Trainer:
         algorithm_class = registry.algorithms[settings.algorithm]
         params = algorithm_class.Params.model_validate(settings.params)
 
-        vector = issubclass(algorithm_class, VectorAlgorithm)
-        lanes: Any = resources.enter_context(closing(self._metered_lanes(environment, vector, logs)))
-        gamma = getattr(params, "gamma", None)
-        self.normalizer = Normalizer(
-            lanes.observation_space, settings.normalize, len(job.runs), gamma if isinstance(gamma, float) else 0.99
+        vector, copies = (
+            issubclass(algorithm_class, VectorAlgorithm),
+            Copies(environment, settings.wrappers, settings.handling),
         )
-        self.evaluator = Evaluator(settings, environment, self.normalizer, job.seeds, logs, self._modules)
+        lanes: Any = resources.enter_context(closing(self._metered_lanes(copies, vector)))
+        if guarded and not (algorithm_class.uses_simulator or environment.external):
+            game = self._game or resources.enter_context(closing(copies.one()))
+            guard(game.unwrapped, copies.are_batched, self._end_now, resources)
+        self.normalizer = Normalizer(lanes.observation_space, settings.normalize, len(job.runs), settings.discount or 0)
+        self.evaluator = Evaluator(
+            settings, environment, self.normalizer, job.seeds, self.meter.fail, self._folder, self._modules
+        )
         resources.callback(self.evaluator.close)
         self.algorithm = algorithm_class(params, *(self._run(i, lanes) for i in range(len(job.runs))))
         if vector:
-            return LearnerVectorEnv(lanes, self.normalizer, job.seeds[0])
-        return LearnerEnv(lanes.envs[0], self.normalizer, job.seeds[0])
+            plain = not (settings.normalize or settings.train_wrappers or settings.algorithm_wrappers)
+            return LearnerVectorEnv(
+                lanes, self.normalizer, job.seeds[0], self.meter.stop, self._game if plain else None
+            )
+        return LearnerEnv(lanes.envs[0], self.normalizer, job.seeds[0], self.meter.stop)
 
-    def _metered_lanes(self, environment: Environment, vector: bool, logs: Path | None) -> Lanes:
-        settings = self.job.settings
-        seeds = [derive(seed, "training", copy) for seed in self.job.seeds for copy in range(self.job.settings.copies)]
-        launcher = Launcher(environment, self.job.seeds[0], "training", logs, partial(self.meter.log, 0))
-        if vector and not settings.train_wrappers:
-            if not environment.external:
-                return MeteredLanes(make_lanes(environment, settings.wrappers, len(seeds)), self.meter, seeds)
-            if not settings.wrappers:
-                return MeteredLanes(launcher.lanes(len(seeds)), self.meter, seeds)
+    def _metered_lanes(self, copies: Copies, vector: bool) -> Lanes:
+        settings, environment, view = self.job.settings, copies.environment, self.job.settings.algorithm_wrappers
+        seeds = [derive(seed, "training", copy) for seed in self.job.seeds for copy in range(settings.copies)]
+        launcher = Launcher(environment, self.job.seeds[0], "training", self._folder, partial(self.meter.log, 0))
+        if vector and not (settings.train_wrappers or (environment.external and (settings.wrappers or view))):
+            lanes = launcher.lanes(len(seeds)) if environment.external else copies.lanes(len(seeds), view)
+            self._game = lanes.envs[0] if isinstance(lanes, EnvLanes) else None
+            return MeteredLanes(lanes, self.meter, seeds)
         with ExitStack() as on_error:
             envs = []
             for lane, seed in enumerate(seeds):
-                env = launcher.env(lane) if environment.external else environment.make()
-                on_error.callback(env.close)
-                metered = MeteredEnv(wrap(env, settings.wrappers), self.meter, lane, seed)
-                envs.append(wrap(metered, settings.train_wrappers))
+                self._game = wrap(launcher.env(lane), settings.wrappers) if environment.external else copies.one()
+                on_error.callback(self._game.close)
+                metered = wrap(MeteredEnv(self._game, self.meter, lane, seed), settings.train_wrappers)
+                for number, generator in enumerate(
+                    generators_in(list(map(vars, layers_of(metered)[: len(settings.train_wrappers)])))
+                ):
+                    reseed(generator, derive(seed, "train_wrappers", number))
+                envs.append(with_view(metered, view))
             on_error.pop_all()
         return EnvLanes(envs)
+
+    def _evaluate(self) -> list[Score]:
+        self.evaluator.check_for_leaks()
+        return self.evaluator.score(self.algorithm, verify=not self._learning)
+
+    def _end_now(self, error: str) -> None:
+        """For what no exception is sure to end. It may be called in any thread, or in a fork of the job."""
+        assert self._folder
+        (self._folder / LAST_WORDS).write_text(error, encoding="utf-8")
+        os.kill(self._process, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
+        os._exit(1)
 
     def _run(self, index: int, lanes: Lanes) -> Run:
         seed = self.job.seeds[index]
@@ -126,16 +175,30 @@ class Trainer:
         )
 
     def _learn(self, env: Any) -> None:
+        processes, algorithm = _processes_so_far(), self.algorithm
+        self._learning = True
         try:
-            self.algorithm.learn(env)
-        except StopLearning as stop:
-            if stop.__cause__:
-                raise stop.__cause__ from None
+            with suppress(StopLearning):
+                algorithm.learn(env)
         finally:
+            self._learning = False
             self.meter.stop_clock()
+        if self.meter.cause:
+            raise self.meter.cause
+        if (
+            algorithm.learns
+            and not (self.meter.steps or algorithm.uses_simulator)
+            and _processes_so_far() > processes + 1
+        ):
+            raise Mistake(UNMETERED)  # in processes that were started afresh, where no guard could see it
 
     def _save(self, folders: Sequence[Path]) -> None:
         for folder in folders:
             folder.mkdir(parents=True)
         self.algorithm.save_stack(folders)
         self.normalizer.save(folders)
+
+
+def _processes_so_far() -> int:
+    """multiprocessing numbers the processes that are made, this question's included."""
+    return int(multiprocessing.Process().name.replace(":", "-").rpartition("-")[2])

@@ -14,7 +14,8 @@ from ruamel.yaml import YAML
 from ..errors import InputError, suggest
 from ..planning.plan import Pair, Plan
 from ..plugin.params import Range, Search
-from ..suite.keys import PerEnvironment
+from ..store.naming import seen_from
+from ..suite.keys import AlgorithmEntry, PerEnvironment
 from ..suite.load import LoadedSuite
 
 
@@ -25,9 +26,14 @@ def search_spaces(suite: LoadedSuite, plan: Plan) -> list[tuple[Pair, dict[str, 
         entry, path = suite.algorithms[pair.entry], ("algorithms", pair.entry)
         plugin = algorithms[pair.settings.algorithm]
         space = TypeAdapter(dict[str, Search]).validate_python(plugin.search if entry.search is None else entry.search)
+        has_search = bool(space)
+        if entry.search is None:  # an ablation's setting must survive its tuning
+            space = {
+                name: search for name, search in space.items() if name not in _set_by_hand(entry, pair.environment)
+            }
         if entry.sweep:
             complain((*path, "sweep"), "a sweep would give it more tries than the others; move its lists under search")
-        elif not space and entry.search is None and plugin.Params.model_fields:
+        elif not has_search and entry.search is None and plugin.Params.model_fields:
             complain(path, "its plugin has no default search; give it search: {…}, or search: {} to leave it untuned")
         for name, search in space.items():
             space[name], problem = _checked(plugin.Params, pair.settings.params, name, search)
@@ -47,6 +53,13 @@ def search_spaces(suite: LoadedSuite, plan: Plan) -> list[tuple[Pair, dict[str, 
     return spaces
 
 
+def _set_by_hand(entry: AlgorithmEntry, environment: str) -> set[str]:
+    """The parameters that the entry sets, less those that an earlier tuning chose."""
+    special = entry.per_environment.get(environment) or PerEnvironment()
+    chosen = () if not special.tuned else special.params if special.tuned.searched is None else special.tuned.searched
+    return {*entry.params, *special.params} - set(chosen)
+
+
 def _checked(model: Any, params: dict[str, Any], name: str, search: Search) -> tuple[Search, str | None]:
     if name not in params:
         return search, f"unknown parameter; {suggest(name, params)}"
@@ -62,7 +75,7 @@ def _checked(model: Any, params: dict[str, Any], name: str, search: Search) -> t
 
 
 def tuned_path(suite: LoadedSuite, output: str | Path | None) -> Path:
-    """By default beside the suite, so that its relative paths still hold."""
+    """By default beside the suite's files."""
     path = Path(output or suite.folder / f"{suite.file.stem}-tuned.yaml")
     if path.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(
@@ -75,8 +88,11 @@ def write_tuned(suite: LoadedSuite, winners: Mapping[tuple[str, str], tuple[dict
     """Write the suite with each pair's winning parameters. A file that says something else is never overwritten."""
     data = json.loads(json.dumps(suite.document.data))
     data.pop("name", None)  # it goes by its file's, so a later tuning never hides this one's results
+    data.pop("folder", None)
     if suite.keys.plugins:
-        data["plugins"] = [_seen_from(path.parent, suite.file.parent / file) for file in suite.keys.plugins]
+        data["plugins"] = [seen_from(suite.folder, file) for file in suite.plugins.files]
+    if (folder := seen_from(path.parent, suite.folder)) != ".":  # so that every path and module means the same there
+        data = {"folder": folder, **data}
     for (algorithm, environment), (params, effort) in winners.items():
         section = data["algorithms"]
         for key in (algorithm, "per_environment", environment):
@@ -86,7 +102,7 @@ def write_tuned(suite: LoadedSuite, winners: Mapping[tuple[str, str], tuple[dict
             # Its winner was this tuning's start, so its effort counts too.
             seeds = sorted({*earlier.seeds, *effort["seeds"]})
             steps = max(earlier.steps, effort["steps"])
-            effort = {"trials": earlier.trials + effort["trials"], "steps": steps, "seeds": seeds}
+            effort = effort | {"trials": earlier.trials + effort["trials"], "steps": steps, "seeds": seeds}
         section |= {"params": (section.get("params") or {}) | params, "tuned": effort}
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
@@ -96,10 +112,6 @@ def write_tuned(suite: LoadedSuite, winners: Mapping[tuple[str, str], tuple[dict
     free = next(file for file in _names(path) if not file.exists() or file.read_bytes() == content)
     free.write_bytes(content)
     return free
-
-
-def _seen_from(folder: Path, file: Path) -> str:
-    return Path(os.path.relpath(file, folder)).as_posix()
 
 
 def _names(path: Path) -> Iterator[Path]:

@@ -11,11 +11,11 @@ from pydantic import ValidationError
 
 from ..discovery.plugins import Plugins
 from ..errors import InputError
+from ..planning.needs import needs_of
 from ..planning.plan import Pair
 from ..planning.planner import with_plugins
-from ..plugin.algorithm import VectorAlgorithm
 from ..plugin.params import Range, Search
-from ..records.record import read_tables
+from ..records.tables import read_evaluations
 from ..store.records import Stored
 from ..suite.keys import MOST_RUNS
 from ..suite.load import LoadedSuite
@@ -49,7 +49,7 @@ class Study:
             raise InputError('tune needs Optuna; in Stepmark\'s folder, run pip install ".[tune]"') from None
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.pair, self.steps = pair, steps or pair.settings.budget
-        self._suite, self._space = suite, space
+        self._suite, self.space = suite, space
         sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=_RANDOM_TRIALS)
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
         self._asked: dict[int, tuple[Any, dict[str, Any]]] = {0: (None, {})}
@@ -59,7 +59,7 @@ class Study:
         for _ in range(_MOST_INVALID):
             if number:
                 trial = self._study.ask()
-                self._asked[number] = trial, {name: _suggest(trial, name, part) for name, part in self._space.items()}
+                self._asked[number] = trial, {name: _suggest(trial, name, part) for name, part in self.space.items()}
             changed = partial(_changed, self._suite.plugins, self.pair, self._asked[number][1], self.steps)
             if pair := with_plugins(self._suite, changed):
                 return replace(pair, trial=number, twin=pair.twin * MOST_RUNS + number)  # two trials may draw the same
@@ -70,7 +70,7 @@ class Study:
         """By the final return. Among equals, such as several that solve the task, the quicker learner wins."""
         final = objective = -math.inf
         if not any(run.record.error for run in runs):
-            curve = sum(read_tables(run.folder)["evaluations"]["mean_return"] for run in runs) / len(runs)
+            curve = sum(read_evaluations(run.folder)["mean_return"] for run in runs) / len(runs)
             final = float(curve[-1])  # type: ignore[index]
             objective = final + 1e-3 * np.nan_to_num(curve, nan=0, posinf=0, neginf=0).mean()
         self._scores[pair.trial or 0] = objective, final
@@ -91,11 +91,14 @@ def _changed(plugins: Plugins, pair: Pair, values: dict[str, Any], steps: int) -
         params = plugin.Params.model_validate(base.params | values)
     except ValidationError:
         return None
-    needs = plugin.needs(params, replace(pair.task.open(), budget=steps)) if pair.task else pair.needs
+    needs = (
+        needs_of(plugin, params, replace(pair.task.open(), budget=steps), base.normalize) if pair.task else pair.needs
+    )
     changes = {
         "params": as_stored(params),
         "budget": steps,
-        "copies": needs.copies if issubclass(plugin, VectorAlgorithm) else 1,
+        "copies": needs.copies,
+        "discount": needs.discount,
         "evaluation": base.evaluation.model_copy(update={"every": max(steps // 5, 1)}),
     }
     return replace(pair, settings=base.model_copy(update=changes), needs=needs)

@@ -69,7 +69,10 @@ def tune(
                 study.score(pair, [runner.records.latest[run.run_id] for run in runs])
     winners = [study.winner() for study in studies]
     settings = {
-        study.pair.labels: (winner.params, {"trials": trials, "steps": study.steps, "seeds": list(seeds)})
+        study.pair.labels: (
+            winner.params,
+            {"trials": trials, "steps": study.steps, "seeds": list(seeds), "searched": list(study.space)},
+        )
         for study, winner in zip(studies, winners, strict=True)
         if winner.trial is not None
     }

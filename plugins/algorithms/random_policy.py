@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
-from benchmark_core import Algorithm, Batch, Needs, Task
+from benchmark_core import Algorithm, Batch, Needs, Task, sample_allowed
 
 
 class Random(Algorithm):
@@ -35,9 +34,4 @@ class Random(Algorithm):
         """There is nothing to restore."""
 
     def _sample(self, mask: np.ndarray | None) -> Any:
-        space = self.run.action_space  # the harness seeds it, and lends it another stream during evaluation
-        if mask is None:
-            return space.sample()
-        if isinstance(space, gym.spaces.MultiDiscrete):
-            return space.sample(tuple(np.split(mask.astype(np.int8), space.nvec.cumsum()[:-1])))
-        return space.sample(mask.astype(np.int8))
+        return sample_allowed(self.run.action_space, mask)  # the harness seeds it, and lends evaluation another stream

@@ -62,6 +62,7 @@ class GameEnv(gym.Env):
         self.action_space = gym.spaces.Discrete(game.actions)
         self.render_mode = game.render_mode
         self.position = self.elapsed = 0
+        self._max_episode_steps = game.time_limit  # as Gymnasium's TimeLimit has it
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)

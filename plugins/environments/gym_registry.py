@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import gymnasium as gym
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from benchmark_core import Environment, InputError, Params
 
@@ -19,6 +19,12 @@ class GymnasiumParams(Params):  # type: ignore[no-redef]  # pydantic's checker a
 
     id: str = Field(description="A registered id, such as CartPole-v1. Write module:Id-v0 to import a module first.")
     kwargs: dict[str, Any] = Field({}, description="Keyword arguments. They may also stand beside `id`.")
+
+    @model_validator(mode="after")
+    def _each_once(self) -> Self:
+        if twice := self.kwargs.keys() & (self.model_extra or {}).keys():
+            raise ValueError(f"{min(twice)} is given both beside id and under kwargs; keep one")
+        return self
 
 
 class Gymnasium(Environment):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from benchmark_core import Comparison, Outcome, Scale
+from benchmark_core import Comparison, Outcome, RunResult, Scale
 
 from ..presentation.phrases import counted, listed, number
 from ..statistics.intervals import ALPHA
@@ -20,8 +20,15 @@ _FLAGS: dict[str, Callable[[Outcome], bool]] = {
         lambda outcome: any(run.has_nan for run in outcome.runs)
     ),
     "Stale runs, trained by code that has since changed: {}.": lambda outcome: any(run.stale for run in outcome.runs),
-    "Seeds trained by different code: {}.": (
-        lambda outcome: len({run.fingerprint for run in outcome.runs if run.status != "pending"}) > 1
+    "Seeds trained by different code: {}.": (lambda outcome: _differ(outcome, lambda run: run.fingerprint)),
+    "Seeds trained on different devices: {}.": (
+        lambda outcome: _differ(outcome, lambda run: ((run.device or "").partition(":")[0], run.gpu))
+    ),
+    "Seeds trained with different versions of torch: {}.": (
+        lambda outcome: _differ(outcome, lambda run: run.torch_version)
+    ),
+    "Planned on a simulator: {}. Its steps there are not counted, so the budget is not all that it saw.": (
+        lambda outcome: bool(outcome.settings.get("uses_simulator"))
     ),
     # Parallel copies that do not divide the budget fall short by a few steps, which is no news.
     "Stopped before the budget: {}. The last policy stands for the later marks.": (
@@ -32,12 +39,28 @@ _FLAGS: dict[str, Callable[[Outcome], bool]] = {
     ),
 }
 
+_WEAK_SEEDING = {
+    "start": "Only a copy's start is seeded on {} (seeding: start).",
+    "none": "Nothing is seeded on {} (seeding: none), so the same suite may give other numbers.",
+}
+_IN_TURN = (
+    "Each evaluation plays a new copy's first episodes in turn. Training may have met them, and algorithms may not "
+    "meet the same ones."
+)
+
+
+def _differ(outcome: Outcome, facet: Callable[[RunResult], object]) -> bool:
+    return len({facet(run) for run in outcome.runs if run.status == "completed"}) > 1
+
 
 def notes(grid: Grid, scales: Sequence[Scale], comparisons: Sequence[Comparison]) -> Iterator[str]:
     outcomes = [outcome for row in grid.values() for outcome in row.values()]
     for text, applies in _FLAGS.items():
         if flagged := [_name(outcome) for outcome in outcomes if applies(outcome)]:
             yield text.format(listed(flagged))
+    for seeding, text in _WEAK_SEEDING.items():
+        if names := dict.fromkeys(each.environment for each in outcomes if each.settings.get("seeding") == seeding):
+            yield f"{text.format(listed(names))} {_IN_TURN}"
     yield from _unequal_terms(grid)
     yield from _tuning(outcomes)
     yield from _caps(outcomes)

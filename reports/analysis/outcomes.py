@@ -72,6 +72,8 @@ def _run_result(run: StoredRun) -> RunResult:
         final_capped=int(marks["capped"][-1:].sum()),
         has_nan=not (np.isfinite(marks["mean_return"]).all() and np.isfinite(spans["returns"]).all()),
         group_seeds=tuple(row["group_seeds"]),
+        torch_version=row["torch_version"],
+        gpu=row["gpu"],
     )
 
 

@@ -132,8 +132,8 @@ class OffByOne(Sound):
         return env.step(2 if self.rng.random() < 0.01 else action)
 
 
-class Unclipped(Algorithm):
-    name = "unclipped"
+class Diverged(Algorithm):
+    name = "diverged"
     learns = False
 
     @classmethod
@@ -144,7 +144,7 @@ class Unclipped(Algorithm):
         """Its policy is fixed."""
 
     def act(self, batch):
-        return np.tanh(batch.rng.normal(size=(len(batch), 1)))
+        return np.full((len(batch), 1), np.nan)
 
 
 class ExploresPastTheMask(Sound):
@@ -308,7 +308,7 @@ GAMES = [
     game("walk", EnvLanes),
     game("cannot-step", reward=lambda self: 1 / 0),
     game("gives-no-info", reset=lambda self, seed=None, options=None: (Walk.reset(self, seed=seed)[0], None)),
-    game("global-generator", stumble=lambda self: random.randint(-1, 1)),
+    game("hidden-generator", stumble=lambda self: random.SystemRandom().randint(-1, 1)),
     game("keeps-the-clock", start=_keeps_the_clock),
     game("leaves-its-space", observe=lambda self: np.array([self.place + (self.time > 9) * 7], np.float32)),
     game("wrong-dtype", observe=lambda self: np.array([self.place], np.float64)),
@@ -322,7 +322,7 @@ GAMES = [
 
 @hookimpl
 def register_algorithms():
-    return [Sound, Unclipped, BootstrapsAcrossAReset, *Sound.__subclasses__()]
+    return [Sound, Diverged, BootstrapsAcrossAReset, *Sound.__subclasses__()]
 
 
 @hookimpl

@@ -21,8 +21,8 @@ ALGORITHMS = {
     "makes-its-own-environment": ("budget", "never on one from gymnasium.make"),
     "unseeded": ("repeats", "self.run.seed"),
     "decays-when-evaluated": ("undisturbed", "act must leave no trace"),
-    "off-by-one": ("action-space", "learn chose 2"),
-    "unclipped": ("action-space", "act chose"),
+    "off-by-one": ("action-space", "chose the action 2"),
+    "diverged": ("action-space", "chose the action [nan]"),
     "explores-past-the-mask": ("action-mask", "env.action_masks()"),
     "acts-past-the-mask": ("action-mask", "batch.action_masks"),
     "minimises-reward": ("learns", "the update's sign"),
@@ -35,7 +35,7 @@ ALGORITHMS = {
 ENVIRONMENTS = {
     "cannot-step": ("runs", "ZeroDivisionError"),
     "gives-no-info": ("gymnasium", "dictionary"),
-    "global-generator": ("seeding", "self.np_random"),
+    "hidden-generator": ("seeding", "self.np_random"),
     "keeps-the-clock": ("seeding", "reset must set everything"),
     "leaves-its-space": ("observation-space", "not in Box(-3.0, 3.0"),
     "wrong-dtype": ("observation-space", "float64"),
@@ -179,6 +179,7 @@ def test_an_ordinary_wrapper_around_a_registered_environment_raises_no_alarm():
     stepmark.assert_conforms(Wrapped)
 
 
+@pytest.mark.slow
 def test_an_external_environment_is_checked_through_the_programs_that_it_launches():
     pytest.importorskip("mlagents_envs")
     assert [result.check for result in stepmark.check("unity") if result.status != "passed"] == ["batched"]

@@ -132,3 +132,11 @@ def test_tensorboard_shows_a_run_while_it_is_still_going(lab):
 def test_a_dict_is_checked_like_any_suite(lab):
     with pytest.raises(stepmark.InputError, match=r"stps: unknown key; did you mean steps\?"):
         stepmark.validate({"stps": 5, "environments": ["basic"], "algorithms": ["random"]})
+
+
+def test_an_id_that_a_script_registers_reaches_the_workers(lab):
+    source = NOTEBOOK.replace("suite = {", "gym.register('Pay-v0', Pay)\nsuite = {").replace(
+        "[Game]", '{"pay": {"use": "gymnasium", "params": {"id": "Pay-v0"}}}'
+    )
+    result = subprocess.run([sys.executable, lab.write("script.py", source)], capture_output=True, text=True)
+    assert result.stdout == "1 3.0\n", result.stderr

@@ -180,3 +180,15 @@ def test_a_worker_with_other_plugin_code_is_refused_and_a_crash_stays_in_its_job
     assert lab.command(*run, env=here).returncode == 1
     assert lab.column("SELECT status FROM runs") == ["failed", "completed", "completed"]
     assert not any(lab.folder.glob("other/pid-*"))
+
+
+def test_shards_on_unlike_machines_cover_every_run_once(lab):
+    entry = {"params": {"stack": 4, "memory": 10**8}}
+    plan = stepmark.validate(lab.suite(SUITE | {"seeds": 11, "algorithms": {"crowd": entry, "constant": None}}))
+    items, ids = review(plan, Records(ResultsFolder("results")), False), []
+    for shard, memory in enumerate((2 * 10**8, 6 * 10**8, 10**10), 1):
+        machine = type("Machine", (Hardware,), {"memory": memory})()
+        ids += [
+            each for job in make_jobs(plan, items, select(plan, shard=f"{shard}/3"), machine) for each in job.run_ids
+        ]
+    assert len(ids) == len(set(ids)) == 22

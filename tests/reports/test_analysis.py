@@ -192,6 +192,8 @@ def test_an_algorithm_on_fewer_environments_has_no_overall_rank_and_no_say_in_it
     [
         ({"stale": True}, "Stale runs"),
         ({"fingerprint": "other"}, "different code: b on e"),
+        ({"device": "cuda:0"}, "different devices: b on e"),
+        ({"provenance": {"packages": {"torch": "2.8.0"}}}, "different versions of torch: b on e"),
         ({"capped": 2}, "in final scores, 2 of b on e; at earlier marks, 8 of b on e"),
         ({"steps": 400}, "Stopped before the budget: b on e"),
         ({"observation": "pixels"}, "Observations differ on e"),

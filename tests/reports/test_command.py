@@ -88,7 +88,7 @@ def test_bad_input_is_told_its_place_cause_and_cure(database, tmp_path):
     (tmp_path / "file").touch()
     faults = {
         "no suite named 'dem'; did you mean demo": {"suite": "dem"},
-        "no suite named 'quickstart'; choose from demo": {"suite": "quickstart"},
+        "no results of quickstart; run it, or name one of demo": {"suite": "quickstart"},
         "holds no results yet": {"results": database()},
         "there are no results here": {"results": tmp_path},
         "several suites; name one of demo, other": {"results": database(CELLS, into=database(CELLS), suite="other")},

@@ -48,3 +48,7 @@ def test_its_records_rebuild_the_same_tables_and_merge(lab, stored):
 def test_its_policies_give_their_stored_scores(lab, stored):
     for run in [run for run in stored["runs"] if run["status"] == "completed"]:
         assert lab.replay(run["run_id"]).mean_return == pytest.approx(run["final_return"])
+
+
+def test_its_database_gains_this_formats_views(lab, stored):
+    assert lab.column("SELECT numbers['gamma'] IS NOT NULL FROM trials") == [True] * len(stored["trials"])

@@ -90,11 +90,10 @@ def test_the_score_is_the_final_policys_not_the_best(lab):
     assert lab.value("SELECT steps_to_threshold FROM runs") == 1
 
 
-def test_a_nan_score_fails_the_run_and_reaches_no_threshold(lab):
-    clock = {"params": {"reward": "nan"}, "threshold": 100}
-    assert lab.run_here({"steps": 10, "environments": {"clock": clock}, "algorithms": ["constant"]}).failed == 1
+def test_a_score_that_is_not_finite_fails_the_run_and_reaches_no_threshold(lab):
+    clock = {"params": {"reward": 1e308}, "threshold": 100}
+    with pytest.warns(RuntimeWarning, match="overflow"):
+        assert lab.run_here({"steps": 10, "environments": {"clock": clock}, "algorithms": ["constant"]}).failed == 1
     assert lab.sql("SELECT final_return, steps_to_threshold, error FROM runs") == [
-        {"final_return": None, "steps_to_threshold": None, "error": "the final evaluation's mean return is nan"}
+        {"final_return": None, "steps_to_threshold": None, "error": "the final evaluation's mean return is inf"}
     ]
-    assert lab.value("SELECT bool_and(isnan(episode_return)) FROM episodes")
-    assert lab.value("SELECT bool_and(isnan(mean_return)) FROM evaluations")

@@ -20,10 +20,11 @@ def test_no_transition_crosses_a_reset(lab):
     assert logged(lab, "reward") == [1, 1, 1, 1]
 
 
-@pytest.mark.parametrize("algorithm", ["constant", "crowd"])
+@pytest.mark.parametrize("algorithm", ["q-learning", "crowd"])
 def test_returns_are_raw_though_rewards_are_normalised(lab, algorithm):
     clock = {"params": {"lengths": [10], "reward": 100}}
-    lab.train({"steps": 80, "environments": {"clock": clock}, "algorithms": {algorithm: {"normalize": ["rewards"]}}})
+    entry = {"normalize": ["rewards"], "params": {"bins": 2} if algorithm == "q-learning" else {}}
+    lab.train({"steps": 80, "environments": {"clock": clock}, "algorithms": {algorithm: entry}})
     assert lab.column("SELECT episode_return FROM episodes UNION SELECT mean_return FROM evaluations") == [1000]
     assert all(reward <= 10 for reward in logged(lab, "reward"))
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmark_core.records.settings import Evaluation, Settings
-from benchmark_core.training.evaluation import Score
 from benchmark_core.training.meter import Meter, StopLearning
+from benchmark_core.training.recording import Score, Tally
 
 LEARNER = """
 import copy, pickle
@@ -95,7 +95,7 @@ def test_there_is_no_unmetered_environment(lab, escape):
         ("env.step(0)", "return [0] * len(batch)", "call env.reset() first"),
         ("env.reset()\nwhile True: env.step(0)", "return [0] * len(batch)", "after each episode"),
         ("self.env = env; env.reset(); env.step(0)", "self.env.step(0)", "act stepped the training environment"),
-        ("env.reset(); env.step(0)", "return 0", "one action for each observation: shape (20,), not ()"),
+        ("env.reset(); env.step(0)", "return 0", "one action for each observation: numbers of shape (20,), not 0"),
         ("env.reset()\ntry: env.step(0)\nexcept Exception: pass", "raise KeyError('in act')", "in act"),
     ],
 )
@@ -110,7 +110,8 @@ def test_no_two_seeds_or_lanes_share_a_stream(lab):
 
 
 def test_a_run_that_never_wins_has_a_win_rate_of_zero_not_null(lab):
-    algorithms = {"constant": {"sweep": {"action": [0, 2]}}}
+    winner = {"use": "constant", "params": {"action": 2}, "per_environment": {"clock": {"params": {"action": 1}}}}
+    algorithms = {"constant": None, "winner": winner}
     lab.train({"steps": 10, "environments": ["lottery", "clock"], "algorithms": algorithms})
     assert lab.column("SELECT final_win_rate FROM runs") == [0, 1, None, None]
     assert lab.column("SELECT avg(won::INT) FROM episodes GROUP BY environment, algorithm ORDER BY 1") == [
@@ -137,7 +138,7 @@ def test_each_mark_is_scored_at_the_last_step_that_does_not_pass_it(budget, ever
     evaluation = Evaluation(every=every, episodes=1, deterministic=True, max_episode_steps=1)
     names = {"algorithm": "", "params": {}, "environment": "", "environment_params": {}, "observation": ""}
     settings = Settings(**names, budget=budget, evaluation=evaluation, copies=copies)
-    meter = Meter(settings, 1, lambda: [Score(np.array([meter.steps]), None, None, False)])
+    meter = Meter(settings, [Tally()], lambda: [Score(np.array([meter.steps]), None, None, False)], pytest.fail)
     with pytest.raises(StopLearning):  # noqa: PT012
         while True:
             meter.admit(copies)

@@ -15,7 +15,13 @@ POOR = {
     "plugins": [],
     "tune": {"trials": 10},
     "environments": {"gridworld": {"params": {"size": 2}, "evaluation": {"every": 1000}}},
-    "algorithms": {"q-learning": {"params": {"learning_rate": 1e-5, "initial_high": 1}}, "random": None},
+    "algorithms": {
+        "q-learning": {
+            "params": {"learning_rate": 1e-5, "initial_high": 1},
+            "search": {"learning_rate": {"low": 0.01, "high": 1, "log": True}, "gamma": [0.8, 0.9, 0.99]},
+        },
+        "random": None,
+    },
 }
 TOY = {"steps": 9, "environments": ["lottery"], "algorithms": {"constant": {"search": {"action": [0, 1, 2]}}}}
 TRIALS = "SELECT run_id, trial, params, final_return FROM trials"
@@ -115,3 +121,34 @@ def test_a_second_tuning_hides_no_results_and_adds_to_the_stated_effort(lab):
     plans = [stepmark.validate(file) for file in (first, smoke, again)]
     assert len({plan.suite for plan in plans}) == 3
     assert plans[2].pairs[0].tuning.startswith("best of 5 trials")
+
+
+def test_a_parameter_that_the_entry_sets_is_left_alone_even_when_tuned_twice(lab):
+    special = {"basic": {"params": {"learning_rate": 0.123}}}
+    entry = {"params": {"gamma": 0.5}, "per_environment": special}
+    first = tune(lab, {"steps": 9, "environments": ["basic"], "algorithms": {"q-learning": entry}}, trials=3).suite
+    with lab.in_this_process():
+        stepmark.tune(first, lab.results, trials=3)
+    assert lab.column("SELECT DISTINCT (numbers['gamma'], numbers['learning_rate']) FROM trials") == [(0.5, 0.123)]
+    varied = lab.column("SELECT count(DISTINCT params) FROM trials GROUP BY suite")
+    assert varied == [3, 3]
+
+
+def test_trials_numbers_sort_as_numbers(lab):
+    tune(lab, TOY | {"algorithms": {"constant": {"search": {"stop_after": [9, 10, 100]}}}}, trials=12)
+    assert lab.column("SELECT DISTINCT numbers['stop_after'] FROM trials ORDER BY 1") == [9, 10, 100, None]
+
+
+def test_the_tuned_suite_means_the_same_files_wherever_it_is_written(lab):
+    lab.write("project/pay.txt", "7")
+    lab.write("project/extras.py", "import gymnasium\nclass Same(gymnasium.Wrapper): ...")
+    reads = "float((self.folder / 'pay.txt').read_text())"
+    source = lab.toys.read_text().replace("ClockEnv(self.params)", f"ClockEnv(self.Params(reward={reads}))")
+    lab.write("project/mine.py", source)
+    lab.write("elsewhere/pay.txt", "1")
+    clock = {"wrappers": ["extras.Same"], "files": ["pay.txt"]}
+    file = lab.suite(TOY | {"plugins": ["mine.py"], "environments": {"clock": clock}}, "project/suite.yaml")
+    lab.write("project/suite.yaml", file.read_text().replace("0, 1, 2", "0, 1"))
+    tuned = stepmark.tune(file, lab.results, trials=1, output="elsewhere/tuned.yaml").suite
+    stepmark.run(tuned, lab.results)
+    assert lab.value("SELECT final_return FROM runs") == 35

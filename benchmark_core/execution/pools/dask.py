@@ -57,16 +57,16 @@ class ClusterPool(Pool):
         return _Cluster(min(reply["memory"] for reply in sound), [min(gpus)] if gpus else [])
 
     def prepare(self, plan: Plan) -> None:
-        """Gather the local plugin files, each with the modules beside it that the plan's code imports."""
+        """Gather the local plugin files, and the modules beside them or the suite that the plan's code imports."""
         used = {file for pair in plan.pairs for file in pair.code.modules.values()} | set(plan.plugins.files)
-        homes = list(dict.fromkeys(file.parent for file in plan.plugins.files))
+        homes = list(dict.fromkeys([plan.plugins.folder or Path(), *(file.parent for file in plan.plugins.files)]))
         self._files = tuple(Path(str(homes.index(file.parent)), file.name) for file in plan.plugins.files)
         self._sources = {
             f"{i}/{file.relative_to(home).as_posix()}": file.read_bytes()
             for i, home in enumerate(homes)
             for module in used
             for file in (module, *(folder / "__init__.py" for folder in module.parents))
-            if file.is_relative_to(home) and file.is_file()
+            if file.is_relative_to(home) and file.is_file() and "site-packages" not in file.relative_to(home).parts
         }
 
     def place(self, job: Job) -> Job | None:

@@ -26,7 +26,7 @@ _thread = threading.local()
 class RemoteJob:
     job: Job
     sources: Mapping[str, bytes]
-    """The local plugin files and their helper modules, by a relative path. The job's files are among them."""
+    """The local plugin files and their helper modules, by a relative path. The suite's folder is `0`."""
     topic: str
     """Where the command listens. Each command has its own."""
     name: str
@@ -52,7 +52,7 @@ def train(remote: RemoteJob) -> bytes | Refusal:
         _thread.topic, _thread.pool = remote.topic, _CommandPool(remote, Path(dask_worker.local_directory))
     pool: _CommandPool = _thread.pool
     files = tuple(pool.folder / file for file in remote.job.plugins.files)
-    job = replace(remote.job, plugins=replace(remote.job.plugins, files=files))
+    job = replace(remote.job, plugins=replace(remote.job.plugins, files=files, folder=pool.folder / "0"))
     running = RunningJob(job, Path(tempfile.mkdtemp(dir=pool.folder)))
     pool.start(running)
     while not pool.wait():

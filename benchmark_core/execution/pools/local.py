@@ -9,9 +9,7 @@ from functools import partial
 import psutil
 
 from ...hardware import Hardware
-from ...plugin.text import last_lines
 from ...processes.worker import Died, Worker, take_worker
-from ...records.record import LOG
 from ...training.job import Job
 from ..heartbeat import RunningJob
 from ..work import OtherCode, fail, preload_for, work
@@ -77,9 +75,7 @@ class LocalPool(Pool):
         try:
             future.result()
         except Died as error:
-            fail(
-                running.job, running.folder, "\n".join([*last_lines(running.folder / LOG), stop_because or str(error)])
-            )
+            fail(running.job, running.folder, running.last_words(stop_because or str(error)))
         except OtherCode as error:
             self.refused(running, error)
         running.trim_log()

@@ -10,6 +10,7 @@ SELECT
     END AS error,
     final_return, final_win_rate, steps_to_threshold, train_seconds, eval_seconds, threshold, reference_low,
     reference_high, coalesce(stale, false) AS stale, fingerprint, device, coalesce(group_seeds, []) AS group_seeds,
-    plugin, params, environment_plugin, environment_params, settings, provenance, tuning
+    plugin, params, environment_plugin, environment_params, settings, provenance, tuning,
+    provenance ->> '$.packages.torch' AS torch_version, provenance ->> '$.gpu' AS gpu
 FROM checked
 ORDER BY position, run_id;

@@ -36,9 +36,7 @@ def suite(name, environment, params, steps, **evaluation):
 def models(monkeypatch):
     """The SB3 model of each run trained in this process."""
     trained, write = [], Trainer.write
-    monkeypatch.setattr(
-        Trainer, "write", lambda self, to: trained.append(self.algorithm.adapter.model) or write(self, to)
-    )
+    monkeypatch.setattr(Trainer, "write", lambda self: trained.append(self.algorithm.adapter.model) or write(self))
     return trained
 
 

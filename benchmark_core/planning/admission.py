@@ -1,0 +1,147 @@
+"""Putting each environment of a plan through its trial, in fresh processes. A pass is remembered by fingerprint."""
+
+import inspect
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import platformdirs
+
+from ..discovery.lookup import make_environment
+from ..discovery.plugins import Plugins
+from ..errors import EnvironmentMistake, traceback_of
+from ..identity.fingerprint import digest
+from ..plugin import conform
+from ..plugin.environment import Seeding
+from ..processes.worker import Died, in_fresh_process
+from ..records.settings import Handling, Settings, Wrapper
+from ..suite.load import LoadedSuite
+from ..suite.yaml import KeyPath
+from ..training import episodes
+from ..training.copies import Copies
+from . import trial
+from .plan import Pair, Plan
+
+
+class _Failed(Exception):
+    """The environment raised, crashed or hung, which fails its own runs only."""
+
+
+def admit(suite: LoadedSuite, plan: Plan, preload: Callable[[], None]) -> Plan:
+    """The plan with each environment's handling. Raises `InputError` for those that would give wrong numbers."""
+    changes: dict[str, dict[str, Any]] = {}
+    limits: dict[str, int | None] = {}
+    for pair in plan.pairs:
+        if pair.environment_key not in changes and not (pair.fault or pair.external):
+            try:
+                changes[pair.environment_key] = _Trial(suite, pair, preload).outcome()
+            except EnvironmentMistake as mistake:
+                changes[pair.environment_key] = {"mistake": mistake.message}
+            except _Failed as failure:
+                changes[pair.environment_key] = {"fault": str(failure)}
+        outcome = changes.get(pair.environment_key, {})
+        # The trial saw the game through its wrappers, so the limit that it met is the game's only if they set none.
+        met = outcome.get("time_limit")
+        is_the_games = all(each and each != met for each in map(_limit_of, pair.settings.wrappers))
+        limits[pair.environment] = pair.time_limit or (met if is_the_games else None)
+        if mistake_found := outcome.get("mistake"):
+            suite.document.complain(("environments", pair.environment), f"it {mistake_found}")
+    _check_time_limits(suite, limits)
+    suite.document.raise_problems()
+    pairs = tuple(_with(pair, changes.get(pair.environment_key, {})) for pair in plan.pairs)
+    failing = [new for old, new in zip(plan.pairs, pairs, strict=True) if new.fault != old.fault]
+    return replace(plan, pairs=pairs, warnings=(*plan.warnings, *(pair.fault_warning for pair in failing)))
+
+
+def _with(pair: Pair, outcome: dict[str, Any]) -> Pair:
+    settings = pair.settings.model_copy(update={"handling": Handling(**outcome.get("handling", {}))})
+    return replace(pair, settings=settings, fault=pair.fault or outcome.get("fault"))
+
+
+def _check_time_limits(suite: LoadedSuite, limits: dict[str, int | None]) -> None:
+    """A longer limit around a shorter one changes nothing, and its owner would believe that it had."""
+    shared = suite.keys.evaluation.max_episode_steps or 0
+    shared_is_idle = all(limit and limit < shared for limit in limits.values())
+    for label, limit in limits.items():
+        entry, path = suite.environments[label], ("environments", label)
+        if not limit:
+            continue
+        asked: dict[KeyPath, Any] = {(*path, "evaluation", "max_episode_steps"): entry.evaluation.max_episode_steps}
+        if shared_is_idle and not entry.evaluation.max_episode_steps:
+            asked["evaluation", "max_episode_steps"] = shared
+        for key, wrappers in (("wrappers", entry.wrappers), ("train_wrappers", entry.train_wrappers)):
+            asked |= {(*path, key, i): _limit_of(wrapper) for i, wrapper in enumerate(wrappers)}
+        for place in (place for place, steps in asked.items() if (steps or 0) > limit):
+            suite.document.complain(
+                place,
+                f"{label} already ends its episodes after {limit:,} steps, so a limit of {asked[place]:,} changes "
+                "nothing. Remove it, or raise the game's own: for a Gymnasium id, with max_episode_steps in params",
+            )
+
+
+def _limit_of(wrapper: Wrapper) -> int | None:
+    return wrapper.arguments.get("max_episode_steps") if wrapper.path.endswith("TimeLimit") else None
+
+
+class _Trial:
+    def __init__(self, suite: LoadedSuite, pair: Pair, preload: Callable[[], None]) -> None:
+        self._plugins, self._settings, self._preload = suite.plugins, pair.settings, preload
+        self._timeout = 10 * suite.keys.timeout + 10  # the suite's is for one step
+        key = digest([pair.environment_key, *map(inspect.getsource, (trial, episodes, conform))])
+        self._note = platformdirs.user_cache_path("stepmark") / "trials" / f"{key}.json"
+
+    def outcome(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError):
+            return json.loads(self._note.read_bytes())
+        passed = self._passed_or_advise()
+        outcome = {"handling": passed.handling.model_dump(), "time_limit": passed.time_limit}
+        with suppress(OSError):
+            self._note.parent.mkdir(parents=True, exist_ok=True)
+            self._note.write_text(json.dumps(outcome), encoding="utf-8")
+        return outcome
+
+    def _passed_or_advise(self) -> trial.Passed:
+        """A weaker `seeding` is offered only once it has been seen to work."""
+        ladder: list[Seeding] = ["episode", "start", "none"]
+        try:
+            return self._passed(self._settings.seeding)
+        except trial.Unseedable as first:
+            mistake: EnvironmentMistake = first
+            for seeding in ladder[ladder.index(self._settings.seeding) + 1 :]:
+                try:
+                    self._passed(seeding)
+                except EnvironmentMistake as later:
+                    mistake = later
+                else:
+                    cure = f"Or, if it cannot be changed or plays a data set in turn, give its entry seeding: {seeding}"
+                    raise EnvironmentMistake("seeding", f"{first.message}. {cure}") from None
+            raise mistake from None
+
+    def _passed(self, seeding: Seeding) -> trial.Passed:
+        passed = self._call(
+            partial(trial.try_environment, seeding=seeding, train_wrappers=self._settings.train_wrappers)
+        )
+        self._call(partial(trial.confirm, passed=passed))
+        return passed
+
+    def _call(self, function: Callable[[Copies], Any]) -> Any:
+        try:
+            call = partial(_on_copies, function, self._plugins, self._settings)
+            return in_fresh_process(call, self._preload, self._timeout)
+        except Died as error:
+            raise _Failed(f"{error} while it tried the environment") from None
+        except TimeoutError:
+            cure = "if that is normal, raise the suite's timeout"
+            raise _Failed(f"Trying the environment took over {self._timeout:g} s; {cure}") from None
+
+
+def _on_copies(function: Callable[[Copies], Any], plugins: Plugins, settings: Settings) -> Any:
+    try:
+        return function(Copies(make_environment(plugins.load(), settings), settings.wrappers))
+    except EnvironmentMistake:
+        raise
+    except (Exception, SystemExit) as error:
+        raise _Failed(traceback_of(error)) from None

@@ -1,0 +1,90 @@
+-- What users query. They hold no data, so an upgrade makes them anew.
+CREATE OR REPLACE VIEW stored_data.current_plans AS
+SELECT * FROM stored_data.plans WHERE NOT is_tuning QUALIFY plan = max(plan) OVER (PARTITION BY suite);
+
+-- Every run under its latest labels. An environment may mention a win only when there is one, so a run that never won
+-- has a win rate of 0, not NULL, if any run on its environment reported a win.
+CREATE OR REPLACE VIEW stored_data.labelled_runs AS
+WITH latest AS (
+    SELECT * FROM stored_data.planned_runs JOIN stored_data.plans USING (plan)
+    QUALIFY plan = max(plan) OVER (PARTITION BY run_id)
+)
+SELECT
+    latest.*,
+    r.* EXCLUDE (run_id, has_wins, replaced),
+    plan IN (SELECT plan FROM stored_data.current_plans) AS is_current,
+    coalesce(bool_or(has_wins) OVER (PARTITION BY plan, environment), false) AS has_wins
+FROM latest LEFT JOIN stored_data.records AS r ON r.run_id = latest.run_id AND NOT r.replaced;
+
+CREATE OR REPLACE VIEW suites AS
+SELECT suite, baseline, suite_text, planned_at FROM stored_data.current_plans ORDER BY suite;
+
+CREATE OR REPLACE VIEW all_runs AS
+WITH reached AS (
+    SELECT run_id, min(step) AS steps_to_threshold
+    FROM stored_data.evaluations JOIN stored_data.labelled_runs USING (run_id)
+    WHERE status = 'completed' AND isfinite(mean_return) AND mean_return >= threshold
+    GROUP BY run_id
+)
+SELECT
+    run_id, suite, algorithm, environment, observation, seed, coalesce(status, 'pending') AS status, budget, steps,
+    final_return, CASE WHEN has_wins THEN final_win_rate END AS final_win_rate, steps_to_threshold, train_seconds,
+    eval_seconds, finished_at, device, params, environment_params, plugin, fingerprint, threshold, reference_low,
+    reference_high, provenance, error, environment_plugin, settings, group_seeds, stale, record, position, tuning,
+    is_current
+FROM stored_data.labelled_runs LEFT JOIN reached USING (run_id)
+WHERE is_current OR (status IS NOT NULL AND NOT is_tuning)
+ORDER BY suite, plan, position;
+
+CREATE OR REPLACE VIEW runs AS
+SELECT * EXCLUDE (is_current) FROM all_runs WHERE is_current ORDER BY suite, position;
+
+CREATE OR REPLACE VIEW episodes AS
+SELECT
+    run_id, suite, algorithm, environment, seed, step, episode_return, length,
+    CASE WHEN has_wins THEN won END AS won, truncated
+FROM stored_data.episodes JOIN stored_data.labelled_runs USING (run_id)
+WHERE is_current;
+
+CREATE OR REPLACE VIEW evaluations AS
+SELECT
+    run_id, suite, algorithm, environment, seed, step, seconds, mean_return,
+    CASE WHEN has_wins THEN win_rate END AS win_rate, returns, capped
+FROM stored_data.evaluations JOIN stored_data.labelled_runs USING (run_id)
+WHERE is_current;
+
+CREATE OR REPLACE VIEW metrics AS
+SELECT run_id, suite, algorithm, environment, seed, step, name, value
+FROM stored_data.metrics JOIN stored_data.labelled_runs USING (run_id)
+WHERE is_current;
+
+CREATE OR REPLACE VIEW trials AS
+SELECT
+    run_id, suite, algorithm, environment, trial, seed, coalesce(status, 'pending') AS status, budget, steps,
+    final_return, train_seconds, params, error, planned_at,
+    (
+        SELECT map_from_entries(list((key, value::DOUBLE) ORDER BY key)) FROM json_each(params)
+        WHERE type IN ('DOUBLE', 'BIGINT', 'UBIGINT')
+    ) AS numbers
+FROM stored_data.labelled_runs
+WHERE is_tuning
+ORDER BY suite, algorithm, environment, trial, seed, plan;
+
+-- The lists are sorted so that sums come out the same, to the last bit, on every query.
+CREATE OR REPLACE VIEW summary AS
+SELECT
+    suite, algorithm, environment,
+    count(*) AS n_planned,
+    count(*) FILTER (status = 'completed') AS n_completed,
+    CASE WHEN any_value(threshold) IS NOT NULL THEN count(steps_to_threshold) END AS n_reached,
+    CASE WHEN bool_and(status != 'failed') THEN avg(final_return ORDER BY seed) END AS mean_return,
+    CASE WHEN bool_and(status != 'failed') THEN stddev_samp(final_return ORDER BY seed) END AS std_return,
+    CASE WHEN bool_and(status != 'failed') THEN avg(final_win_rate ORDER BY seed) END AS mean_win_rate,
+    CASE WHEN bool_and(status != 'failed') THEN avg(train_seconds ORDER BY seed) END AS mean_train_seconds,
+    count(*) FILTER (status = 'failed') AS n_failed,
+    count(*) FILTER (status = 'pending') AS n_pending,
+    any_value(observation) AS observation,
+    any_value(budget) AS budget
+FROM runs
+GROUP BY suite, algorithm, environment
+ORDER BY suite, min(position);
