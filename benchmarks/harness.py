@@ -10,6 +10,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 from pages import record
@@ -18,6 +20,29 @@ import benchmark_core as stepmark
 
 CARTPOLE = {"cartpole": {"use": "gymnasium", "params": {"id": "CartPole-v1"}}}
 RARELY = {"every": "1e9", "episodes": 1}
+
+LOGGER = """
+import gymnasium as gym, benchmark_core as stepmark
+
+class Game(gym.Env):
+    observation_space = action_space = gym.spaces.Discrete(2)
+    def reset(self, *, seed=None, options=None): return 0, {{}}
+    def step(self, action): return 0, 1.0, True, False, {{}}
+
+class Logger(stepmark.Algorithm):
+    name = "logger"
+    def learn(self, env):
+        for step in range(self.run.budget):
+            env.reset(), env.step(0)
+            for name in ("train/policy_loss", "train/value_loss", "train/entropy"):
+                self.run.log(name, 1 / (step + len(name)))
+    def act(self, batch): return [0] * len(batch)
+
+gym.register("Game-v0", Game)
+game = {{"use": "gymnasium", "params": {{"id": "Game-v0"}}}}
+suite = {{"seeds": 1, "steps": {steps}, "environments": {{"game": game}}, "algorithms": [Logger]}}
+stepmark.run(suite, {results!r}, quiet=True)
+"""
 
 Results = Iterator[tuple[str, str]]
 """What was measured, which names a row of the table, and the result."""
@@ -113,26 +138,27 @@ def tiny_runs() -> Results:
     yield f"The same command again, once those {runs:,} are done", f"{again:.1f} s"
 
 
+def peak_memory(program: str) -> tuple[int, int]:
+    """The bytes of a program's largest process, and of all its processes together, each shared page counted once."""
+    command, largest, together = psutil.Popen([sys.executable, "-c", program]), 0, 0
+    while command.poll() is None:
+        with suppress(psutil.Error):
+            usage = [each.memory_full_info() for each in (command, *command.children(recursive=True))]
+            largest = max(largest, *(each.rss for each in usage))
+            together = max(together, sum(getattr(each, "pss", each.rss) for each in usage))
+        time.sleep(0.05)
+    return largest, together
+
+
 def memory() -> Results:
-    peaks = []
-    for steps in (200_000, 2_000_000, 8_000_000):
-        suite = {"seeds": 1, "steps": steps, "environments": ["gridworld"], "algorithms": ["q-learning"]}
+    """Every step is also a whole episode, which is the worst case."""
+    for steps in (1_000_000, 10_000_000):
         with tempfile.TemporaryDirectory() as results:
-            command = psutil.Popen(
-                [sys.executable, "-c", f"import benchmark_core as s; s.run({suite}, {results!r}, quiet=True)"]
-            )
-            peak = 0
-            while command.poll() is None:
-                try:
-                    peak = max([peak, *(child.memory_info().rss for child in command.children(recursive=True))])
-                except psutil.NoSuchProcess:
-                    continue
-                time.sleep(0.01)
-            episodes = stepmark.sql("SELECT count(*) AS n FROM episodes", results)[0]["n"]
-        peaks.append((episodes, peak))
-        yield f"A worker's peak memory in {steps:,} steps of Q-learning", f"{peak / 1e6:.0f} MB"
-    (fewest, least), *_, (most, greatest) = peaks
-    yield "The memory that each of those episodes adds", f"{(greatest - least) / (most - fewest):.0f} bytes"
+            largest, together = peak_memory(LOGGER.format(steps=steps, results=results))
+            assert stepmark.sql("SELECT count(*) AS n FROM metrics", results) == [{"n": 3 * steps}]
+            size = sum(file.stat().st_size for file in Path(results, "records").rglob("*"))
+        sizes = f"{together / 1e6:.0f} MB in all processes, {largest / 1e6:.0f} MB in the largest"
+        yield f"Peak memory for {steps:,} steps that log three values each", f"{sizes}; a record of {size / 1e6:.0f} MB"
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from ..errors import EnvironmentMistake
 from .spaces import bounds_of, parts_of, shown
 
 Reader = Callable[[Any], Any]
+_BOOL = np.dtype(bool)
 
 
 def observation_reader(space: spaces.Space, batched: bool = False) -> Reader:
@@ -40,7 +41,7 @@ def observation_reader(space: spaces.Space, batched: bool = False) -> Reader:
             batch = np.asarray(values)
         except ValueError:
             raise _bad_observation(values[0], "which is not an array of one shape") from None
-        if batch.dtype != dtype or batch.shape[1:] != shape:
+        if (batch.dtype is not dtype and batch.dtype != dtype) or batch.shape[1:] != shape:
             batch = _converted(batch, space)
         if is_float and not math.isfinite(np.vdot(batch, batch)):
             _refuse(batch, np.isnan(batch), "which is not finite")
@@ -104,8 +105,7 @@ def win(info: dict[str, Any]) -> bool | None:
 
 def rewards(values: Sequence[Any] | np.ndarray) -> np.ndarray:
     try:
-        batch = np.array(values, dtype=float).reshape(len(values))
-        if math.isfinite(sum(batch.tolist())):
+        if (batch := np.array(values, dtype=float)).ndim == 1 and math.isfinite(sum(batch.tolist())):
             return batch
     except (TypeError, ValueError):
         pass
@@ -120,7 +120,7 @@ def reward(value: Any) -> float:
 
 def flags(values: Sequence[Any] | np.ndarray, name: str) -> np.ndarray:
     try:
-        if (batch := np.array(values)).dtype == bool and batch.ndim == 1:
+        if (batch := np.array(values)).dtype is _BOOL and batch.ndim == 1:
             return batch
     except ValueError:
         pass

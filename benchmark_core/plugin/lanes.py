@@ -118,7 +118,7 @@ class EnvLanes(Lanes):
         results = [envs[lane].step(action) for lane, action in zip(lanes.tolist(), actions, strict=True)]
         try:
             observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
-            mentions_win = any([info.get("is_success") is not None for info in infos])  # noqa: C419
+            mentions_win = any(infos) and any(info.get("is_success") is not None for info in infos)
         except (ValueError, TypeError, AttributeError):
             list(map(conform.five, results))
             raise

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from ..errors import Mistake
 from ..plugin.spaces import bounds_of, parts_of, shown, take
 
+_INT = np.dtype(np.int64)
 OnStray = Callable[[int, str], None]
 """Told of a row whose action is outside the space, and why. If it returns, the row gets a harmless action."""
 
@@ -19,6 +20,7 @@ class Actions:
         self._space: Any = space
         self._parts = {key: Actions(part) for key, part in parts_of(space).items()}
         self._bounds: Any = bounds_of(space)
+        self._plain = space.dtype == _INT
         self._discrete, self._clips = isinstance(space, spaces.Discrete), isinstance(space, spaces.Box)
 
     def one(self, action: Any, on_stray: OnStray) -> Any:
@@ -28,6 +30,8 @@ class Actions:
 
     def shaped(self, actions: Any, count: int, rule: str) -> Any:
         """A batch of `count` actions, from a batch or a list."""
+        if self._discrete and type(actions) is np.ndarray and actions.dtype is _INT and actions.shape == (count,):
+            return actions
         if self._parts:
             listed = isinstance(actions, list)
             return self._joined(
@@ -42,6 +46,10 @@ class Actions:
         return actions.reshape(shape)
 
     def within(self, batch: Any, on_stray: OnStray) -> Any:
+        if self._discrete and batch.dtype is _INT and self._plain:  # the usual case, which is met at every step
+            chosen = batch.tolist()
+            if self._bounds[0] <= min(chosen) and max(chosen) <= self._bounds[1]:
+                return batch
         if self._parts:
             values = batch.values() if isinstance(batch, dict) else batch
             return self._joined(p.within(v, on_stray) for p, v in zip(self._parts.values(), values, strict=True))
@@ -53,7 +61,7 @@ class Actions:
             return batch
         (low, high), dtype = self._bounds, self._space.dtype
         fitted = np.minimum(np.maximum(batch, low), high) if self._clips else batch
-        if not self._plainly_sound(fitted):
+        if dtype.kind != "f" or not math.isfinite(np.vdot(fitted, fitted)):
             with np.errstate(invalid="ignore"):
                 wrong = (
                     ~np.isfinite(fitted) | (fitted < low) | (fitted > high) | (dtype.kind != "f") & (fitted % 1 != 0)
@@ -62,13 +70,6 @@ class Actions:
                 on_stray(row, self._why(batch[row]))
             fitted = np.where(wrong, np.clip(0, low, high), fitted)
         return fitted.astype(dtype, copy=False)
-
-    def _plainly_sound(self, batch: np.ndarray) -> bool:
-        """A quick answer for the usual spaces, since it is asked at every step."""
-        if self._discrete and batch.dtype.kind == "i":
-            values = batch.tolist()
-            return self._bounds[0] <= min(values) and max(values) <= self._bounds[1]
-        return self._space.dtype.kind == "f" and math.isfinite(np.vdot(batch, batch))
 
     def _why(self, action: Any) -> str:
         cure = "a NaN means that it diverged, so lower its learning rate"

@@ -1,5 +1,6 @@
 """Noticing an algorithm that steps a copy of the game which it made itself, and so goes round the meter."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -27,7 +28,7 @@ def guard(game: gym.Env, has_threads: bool, on_unmetered: Callable[[str], None],
         with suppress(Exception):
             classes.append(load_env_creator(vector) if isinstance(vector, str) else vector)
     for cls in classes:
-        with suppress(TypeError, AttributeError):  # a compiled class cannot be changed
+        with suppress(TypeError, AttributeError, ValueError):  # a compiled class cannot be changed
             _guard_class(cls, has_threads, on_unmetered, resources)
 
     def has_its_spaces(envs: Any) -> bool:
@@ -47,15 +48,25 @@ def _guard_class(
 ) -> None:
     original = cls.step
 
-    def step(self: Any, *arguments: Any, **options: Any) -> Any:
+    def check(env: Any) -> None:
+        caller = _nearest_harness_module(sys._getframe())
+        if (caller in _CALLS_THE_ALGORITHM or not (caller or has_threads)) and is_the_game(env):
+            on_unmetered(UNMETERED)
+        setattr(env, CLEARED, True)
+
+    def step(self: Any, action: Any) -> Any:
         if not self._stepmark_cleared:
-            caller = _nearest_harness_module(sys._getframe(1))
-            if (caller in _CALLS_THE_ALGORITHM or not (caller or has_threads)) and is_the_game(self):
-                on_unmetered(UNMETERED)
-            self._stepmark_cleared = True
+            check(self)
+        return original(self, action)
+
+    def step_with_options(self: Any, *arguments: Any, **options: Any) -> Any:
+        """Three times as slow to call."""
+        if not self._stepmark_cleared:
+            check(self)
         return original(self, *arguments, **options)
 
-    cls._stepmark_cleared, cls.step = False, step
+    is_plain = list(inspect.signature(original).parameters)[1:] == ["action"]
+    cls._stepmark_cleared, cls.step = False, step if is_plain else step_with_options
     resources.callback(setattr, cls, "step", original)
 
 
