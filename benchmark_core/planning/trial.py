@@ -68,11 +68,11 @@ def try_environment(copies: Copies, seeding: Seeding, train_wrappers: Sequence[W
     """Finds the least help with which the environment keeps what `seeding` promises, or raises its mistake."""
     _check_basics(copies)
     passed = None
-    if seeding == "episode" and not _has_unseeded_generator(copies):
+    if seeding == "episode" and not (handling := _for_unseeded_generators(copies)).private_generators:
         seed_globals(0, "trial")
         before = global_states()
         with suppress(Unseedable):
-            passed = _try(copies, seeding)
+            passed = _try(replace(copies, handling=handling), seeding)
         passed = passed if global_states() == before else None
     passed = passed or _try(replace(copies, handling=Handling(private_generators=True)), seeding)
     if train_wrappers and passed.repeats:
@@ -84,13 +84,16 @@ def try_environment(copies: Copies, seeding: Seeding, train_wrappers: Sequence[W
     return passed
 
 
-def _has_unseeded_generator(copies: Copies) -> bool:
-    """The game may draw from it only where random play never gets."""
+def _for_unseeded_generators(copies: Copies) -> Handling:
+    """A generator that no seed reaches may be drawn from only where random play never gets."""
     with closing(copies.one()) as env:
         env.reset(seed=1)
         before = set(map(state_of, generators_in(namespaces_of(env))))
         env.reset(seed=2)
-        return not before.isdisjoint(map(state_of, generators_in(namespaces_of(env))))
+        unseeded = [each for each in generators_in(namespaces_of(env)) if state_of(each) in before]
+        if unseeded == [env.unwrapped.np_random]:
+            return Handling(seed_np_random=True)
+        return Handling(private_generators=bool(unseeded))
 
 
 def confirm(copies: Copies, passed: Passed) -> None:
@@ -143,7 +146,7 @@ def _try(copies: Copies, seeding: Seeding) -> Passed:
         every = not (drifts or _is_from(game, _SLOW_TO_SEED)) and (private or _needs_every_seed(first, game, script))
         if every:
             _check_no_rewinding(copies)
-        return Passed(Handling(private_generators=private, seed_every_reset=every, new_copies=drifts), script)
+        return Passed(copies.handling.model_copy(update={"seed_every_reset": every, "new_copies": drifts}), script)
 
 
 def _is_from(game: gym.Env, package: str) -> bool:

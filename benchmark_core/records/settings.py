@@ -24,6 +24,8 @@ class Evaluation(Params):
 class Handling(Params):
     """The help that an environment's seeding needs. It follows from the environment's code."""
 
+    seed_np_random: bool = False
+    """For a game that does not pass its seed on to Gymnasium."""
     private_generators: bool = False
     """Each copy gets streams of its own for the global generators, and for all that it can reach."""
     seed_every_reset: bool = False

@@ -15,7 +15,7 @@ from ..plugin.environment import Environment
 from ..plugin.lanes import EnvLanes, Lanes, Step
 from ..records.settings import Handling, Wrapper
 from .guard import CLEARED
-from .seeding import PrivateGenerators, derive, isolated
+from .seeding import PrivateGenerators, derive, isolated, reseed
 from .wrapping import layers_of, with_view, wrap
 
 
@@ -29,7 +29,7 @@ class Copies:
         env = self._apart(lambda: wrap(self.environment.make(), self.wrappers))
         with suppress(AttributeError):  # what is no environment is named later
             setattr(env.unwrapped, CLEARED, True)
-        needs_help = self.handling.private_generators or self.handling.seed_every_reset
+        needs_help = self.handling.seed_np_random or self.handling.private_generators or self.handling.seed_every_reset
         return _Handled(env, self.handling) if needs_help else env
 
     def lanes(self, count: int, view: Sequence[Wrapper] = ()) -> Lanes:
@@ -72,10 +72,14 @@ class _Handled(gym.Wrapper):
         with self._private or nullcontext():
             if self._private and seed is not None:
                 self._private.seed(seed)
+            elif seed is not None:
+                reseed(self.unwrapped.np_random, seed)
             return self.env.reset(seed=seed, **({} if options is None else {"options": options}))
 
     def step(self, action: Any) -> Any:
-        with self._private or nullcontext():
+        if not self._private:
+            return self.env.step(action)
+        with self._private:
             return self.env.step(action)
 
 
