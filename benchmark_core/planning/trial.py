@@ -88,9 +88,9 @@ def _for_unseeded_generators(copies: Copies) -> Handling:
     """A generator that no seed reaches may be drawn from only where random play never gets."""
     with closing(copies.one()) as env:
         env.reset(seed=1)
-        before = set(map(state_of, generators_in(namespaces_of(env))))
+        before = set(map(state_of, generators_in(namespaces_of(env, named_only=True))))
         env.reset(seed=2)
-        unseeded = [each for each in generators_in(namespaces_of(env)) if state_of(each) in before]
+        unseeded = [each for each in generators_in(namespaces_of(env, named_only=True)) if state_of(each) in before]
         if unseeded == [env.unwrapped.np_random]:
             return Handling(seed_np_random=True)
         return Handling(private_generators=bool(unseeded))

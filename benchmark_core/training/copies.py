@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from copy import deepcopy
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 import gymnasium as gym
@@ -83,14 +84,21 @@ class _Handled(gym.Wrapper):
             return self.env.step(action)
 
 
-def namespaces_of(env: gym.Env) -> list[dict[str, Any]]:
-    """The namespaces in which a copy may keep generators. Gymnasium makes its own on first use, so use them."""
+def namespaces_of(env: gym.Env, named_only: bool = False) -> list[dict[str, Any]]:
+    """The namespaces in which a copy may keep generators. Gymnasium makes its own on first use, so use them.
+
+    With `named_only`, of its modules only what its methods name: the rest may be an algorithm's.
+    """
     game = env.unwrapped
     _ = game.np_random, game.action_space.seed(0), game.observation_space.seed(0)
     classes = [cls for layer in layers_of(env) for cls in type(layer).__mro__]
     modules = dict.fromkeys(cls.__module__ for cls in classes if not cls.__module__.startswith("gymnasium"))
-    namespaces = [*layers_of(env), *classes, *(sys.modules.get(name) for name in modules)]
-    return [dict(getattr(namespace, "__dict__", {})) for namespace in namespaces]
+    namespaces = [dict(vars(namespace)) for namespace in (*layers_of(env), *classes)]
+    methods = [value for namespace in namespaces for value in namespace.values() if isinstance(value, FunctionType)]
+    named = {name for method in methods for name in method.__code__.co_names}
+    for module in (getattr(sys.modules.get(name), "__dict__", {}) for name in modules):
+        namespaces.append({key: value for key, value in module.items() if key in named or not named_only})
+    return namespaces
 
 
 def checked(lanes: Lanes) -> Lanes:
