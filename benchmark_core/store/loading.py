@@ -56,7 +56,8 @@ def _update(results: ResultsFolder, patience: float) -> None:
                 load(connection, results)
             finally:
                 with suppress(duckdb.Error):
-                    connection.execute("RESET memory_limit")  # other connections of this process share it
+                    # Closing would checkpoint without the limit, which other connections of this process share.
+                    connection.execute("CHECKPOINT; RESET memory_limit")
     except (OSError, duckdb.Error) as error:
         raise Unavailable(str(error)) from error
 
@@ -163,9 +164,8 @@ def _insert_arrays(connection: Connection, table: str, pieces: list[tuple[str, d
         if "names" in piece:
             piece["name"] = piece["name"] + len(texts) + 1
             texts += piece.pop("names").tolist()
-    columns = {name: np.concatenate([piece[name] for _, piece in pieces]) for name in pieces[0][1]}
+    arrays = {name: np.concatenate([piece[name] for _, piece in pieces]) for name in pieces[0][1]}
     forms = {"run_id": "$1[{}]", "name": "$1[{}]", "f": "coalesce({}, 'NaN')"}  # the scan reads NaN as NULL
-    selected = (f"{forms.get(n, forms.get(c.dtype.kind, '{}')).format(n)} AS {n}" for n, c in columns.items())
-    connection.register("arrays", columns)
+    selected = (f"{forms.get(n, forms.get(c.dtype.kind, '{}')).format(n)} AS {n}" for n, c in arrays.items())
+    # DuckDB finds `arrays` among this function's variables. Had it been registered, the transaction would keep it.
     connection.execute(f"INSERT INTO stored_data.{table} BY NAME SELECT {', '.join(selected)} FROM arrays", [texts])
-    connection.unregister("arrays")

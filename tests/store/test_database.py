@@ -135,7 +135,7 @@ def test_queries_cannot_change_the_results_or_fetch_extensions(lab):
 
 def test_users_text_stays_text(lab):
     label = '\'); DROP TABLE x; -- "é" \\ [1]*'
-    lab.results = lab.folder / "it's [a] *folder"
+    lab.results = lab.folder / ("it's [a] folder" + "*" * (sys.platform != "win32"))
     lab.train(SUITE | {"name": label, "algorithms": {label: {"use": "constant"}}})
     assert lab.sql("SELECT DISTINCT suite, algorithm FROM episodes") == [{"suite": label, "algorithm": label}]
 
