@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,17 @@ class Plugins:
             sys.path.append(str(self.folder))
         if self.ids:
             import_module("gymnasium").registry.update(self.ids.open())
-        return Registry(self.files, self.classes.open() if self.classes else ())
+        return (
+            Registry(self.files, self.classes.open() if self.classes else ())
+            if self.files or self.classes
+            else installed()
+        )
+
+
+@cache
+def installed() -> Registry:
+    """Only for a fresh process or its server, which end before anything else can be installed."""
+    return Registry()
 
 
 def registered_here(names: Iterable[str]) -> Sealed[dict[str, Any]] | None:

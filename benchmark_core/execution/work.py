@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..discovery.plugins import import_all, slow_modules
+from ..discovery.plugins import import_all, installed, slow_modules
 from ..discovery.registry import Registry
 from ..errors import traceback_of
 from ..identity.codebase import Codebase, is_part_of
@@ -68,11 +68,11 @@ def preload_for(job: Job) -> Callable[[], None]:
 
 def _preload(modules: tuple[str, ...], algorithm: str, environment: str) -> None:
     """Do once what each job would repeat: imports, pydantic's schemas, and reading the installed plugins' source."""
-    import_all(modules)
+    import_all([*modules, "encodings.cp437"])  # zipfile would import that in every job
     of_machine()
     for model in (Record, Settings, Handling):
         model.model_rebuild()
-    registry = Registry()
+    registry = installed()
     for catalogue, name in ((registry.algorithms, algorithm), (registry.environments, environment)):
         with suppress(Exception):  # it is a local plugin, or its job will say what is wrong
             code_of(catalogue[name], siblings=registry.classes)

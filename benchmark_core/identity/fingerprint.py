@@ -7,6 +7,7 @@ An installed library counts by its version.
 
 import hashlib
 import json
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -120,10 +121,9 @@ class _Walk:
             return True
         for root in roots:
             path = root.joinpath(*rest)
-            stems = (path / "__init__", path)
-            for file in (path, *(stem.with_name(stem.name + suffix) for stem in stems for suffix in _SUFFIXES)):
-                if file.name.endswith(_SUFFIXES) and file.is_file():
-                    self.visit_file(file, name)
+            for file in (str(path), *(f"{path}{stem}{suffix}" for stem in ("/__init__", "") for suffix in _SUFFIXES)):
+                if file.endswith(_SUFFIXES) and os.path.isfile(file):  # noqa: PTH113  # every job comes here often
+                    self.visit_file(Path(file), name)
                     if rest:  # importing a module runs its package's __init__.py
                         self.visit_import(name.rpartition(".")[0])
                     return True

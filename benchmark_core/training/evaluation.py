@@ -86,7 +86,10 @@ class Evaluator:
                 self._lanes.reset(np.arange(self._lanes.count), range(self._lanes.count))
                 self._sample = (
                     (player := Player(self._lanes, 0, self._count_step)),
-                    player.record(derive(0, "leaks"), steps=min(200, self._settings.evaluation.max_episode_steps)),
+                    player.record(
+                        derive(0, "leaks"),
+                        steps=min(200, self._settings.evaluation.max_episode_steps, self._settings.budget),
+                    ),
                 )
                 return
             player, episode = self._sample
