@@ -1,4 +1,4 @@
-"""How well dqn, ppo and sac learn. Runs the suites in learners/, and prints a Markdown table for each.
+"""How well dqn, ppo and sac learn. Runs the suites in learners/, and writes their tables in the manual.
 
 Usage: python benchmarks/learners_quality.py RESULTS [SUITE ...] [--only LABEL] [--keep-stale]
 
@@ -6,16 +6,21 @@ They are ordinary suites, so a second call with the same results folder trains o
 """
 
 import argparse
+import math
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean
 
-from pages import markdown, number
+from pages import ROOT, Row, fill, markdown, number
+from paper.study import Progress, progress
 
 import benchmark_core as stepmark
 
 SUITES = {file.stem: file for file in sorted(Path(__file__).with_name("learners").glob("*.yaml"))}
+RETURNS_UP_TO_1 = ("pixels", "minigrid")
 FINAL_RETURNS = """
-    SELECT environment, algorithm, any_value(budget) AS budget, list(final_return ORDER BY seed) AS returns
+    SELECT environment, algorithm, any_value(budget) AS budget, list(final_return ORDER BY seed) AS returns,
+        list(run_id ORDER BY seed) AS runs
     FROM runs WHERE suite = ? GROUP BY environment, algorithm
     ORDER BY environment, replace(algorithm, 'sb3-', ''), algorithm
 """
@@ -25,17 +30,23 @@ def score(value: float | None) -> str:
     return "none" if value is None else number(value, ".0f" if abs(value) >= 10 else ".2f")
 
 
-def table(suite: str, results: Path) -> str:
-    return markdown(
-        {
+def steps(count: float) -> str:
+    return "never" if count == math.inf else f"{count / 1000:.1f}k"
+
+
+def rows(suite: str, results: Path) -> Iterator[Row]:
+    training = progress(results, suite, "training")
+    for pair in stepmark.sql(FINAL_RETURNS, results, [suite]):
+        row = {
             "Environment": pair["environment"],
             "Algorithm": f"`{pair['algorithm']}`",
             "Steps": f"{pair['budget']:,}",
             "Mean final return": score(None if None in pair["returns"] else mean(pair["returns"])),
             "Each seed": ", ".join(map(score, pair["returns"])),
         }
-        for pair in stepmark.sql(FINAL_RETURNS, results, [suite])
-    )
+        if suite in RETURNS_UP_TO_1:
+            row["Steps to 0.5"] = ", ".join(steps(training.get(run, Progress()).steps[0]) for run in pair["runs"])
+        yield row
 
 
 def main() -> None:
@@ -49,7 +60,10 @@ def main() -> None:
         parser.error(f"no such suite: {', '.join(unknown)}")
     for suite in arguments.suites or SUITES:
         stepmark.run(SUITES[suite], arguments.results, only=arguments.only, keep_stale=arguments.keep_stale)
-        print(f"\n{suite}\n\n{table(suite, arguments.results)}")
+        table = markdown(rows(suite, arguments.results))
+        print(f"\n{suite}\n\n{table}")
+        if not arguments.only:
+            fill(ROOT / "docs" / "algorithms" / "networks.md", {suite: table})
 
 
 if __name__ == "__main__":

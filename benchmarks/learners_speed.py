@@ -51,6 +51,11 @@ PPO = {"n_envs": 1, "n_steps": 2048, "batch_size": 64, "n_epochs": 10, "net_arch
 PPO |= {"learning_rate": 3e-4, "gamma": 0.99, "gae_lambda": 0.95, "ent_coef": 0.0}
 PPO_WIDE = PPO | {"n_envs": 8, "n_steps": 128, "batch_size": 256, "n_epochs": 4}
 PPO_CNN = PPO | {"n_steps": 256, "batch_size": 32, "n_epochs": 3, "net_arch": []}
+AS_THE_PEERS = {
+    "dqn": {"double": False, "dueling": False},
+    "ppo": {"activation_fn": "tanh", "scale_actions": False},
+    "sac": {},
+}
 
 ROWS = {
     "dqn": Row("DQN, CartPole, 64×64, batch 64, update every 4 steps", "dqn", "CartPole-v1", 50_000, DQN_MLP, 10),
@@ -85,7 +90,7 @@ def timed(*command: str | Path) -> tuple[float, str]:
 def ours(row: Row) -> tuple[float, int]:
     """The seconds for all seeds, and each seed's updates."""
     environment = {"use": "gymnasium", "params": {"id": row.environment}}
-    own = {"precision": row.precision, "activation_fn": "tanh" if row.algorithm == "ppo" else "relu"}  # as the peers'
+    own = {"precision": row.precision, "weight_decay": 0, "scale_rewards": False} | AS_THE_PEERS[row.algorithm]
     suite = {
         "seeds": row.seeds,
         "steps": row.steps,

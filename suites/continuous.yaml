@@ -26,8 +26,18 @@ algorithms:
   random:
   ppo:
     normalize: [rewards]  # its gradient is clipped as a whole, so large errors of the value would drown the policy's
-    params: {<<: *shared, n_envs: 4, n_steps: 128, batch_size: 64, n_epochs: 10, gae_lambda: 0.95, ent_coef: 0}
+    params:
+      <<: *shared
+      n_envs: 4
+      n_steps: 128
+      batch_size: 64
+      n_epochs: 10
+      gae_lambda: 0.95
+      ent_coef: 0
+      weight_decay: 0
+      scale_actions: false
+      scale_rewards: false
   sac:
-    params: {<<: *replay, ent_coef: auto}
+    params: {<<: *replay, ent_coef: auto, weight_decay: 0, scale_rewards: false}
   sb3-td3:
     params: {<<: *replay, noise_type: normal, noise_std: 0.1}

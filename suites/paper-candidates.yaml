@@ -11,6 +11,9 @@ x-deep: &deep
   features_dim: 128
   net_arch: [128]
   gamma: 0.8
+  weight_decay: 0
+  scale_rewards: false
+  centre_pictures: false
   learning_rate: {start: 1e-3, end: 0}
 x-replay: &replay
   <<: *deep
@@ -18,6 +21,8 @@ x-replay: &replay
   train_freq: 1
   gradient_steps: 2
   batch_size: 32
+x-dqn: &dqn {<<: *replay, double: true, dueling: false, target_update_interval: 250, exploration_final_eps: 0.2}
+x-ppo: &ppo {<<: *deep, n_envs: 16, n_steps: 32, batch_size: 64, ent_coef: 0.01}
 
 algorithms:
   q-learning:
@@ -26,11 +31,11 @@ algorithms:
     sweep: {learning_rate: [0.5, 1.0], exploration_fraction: [0.02, 0.2]}
   ppo:
     steps: 100k
-    params: {<<: *deep, n_envs: 16, n_steps: 32, batch_size: 64, ent_coef: 0.01}
+    params: *ppo
     sweep: {n_epochs: [3, 6], gae_lambda: [0.5, 0.8]}
   dqn:
     steps: 100k
-    params: {<<: *replay, double: true, exploration_fraction: 0.2, exploration_final_eps: 0.2}
+    params: {<<: *dqn, exploration_fraction: 0.2}
     sweep: {n_steps: [1, 3], dueling: [false, true]}
   sac:
     steps: 100k
@@ -46,13 +51,13 @@ algorithms:
   ppo-2:
     use: ppo
     steps: 100k
-    params: {<<: *deep, n_envs: 16, n_steps: 32, batch_size: 64, ent_coef: 0.01, n_epochs: 4, gae_lambda: 0.9}
+    params: {<<: *ppo, n_epochs: 4, gae_lambda: 0.9}
     sweep: &slower
       learning_rate: [{start: 3e-4, end: 0}, {start: 6e-4, end: 0}]
   dqn-2:
     use: dqn
     steps: 100k
-    params: {<<: *replay, double: true, exploration_fraction: 0.1, exploration_final_eps: 0.2, n_steps: 1, gradient_steps: 3}
+    params: {<<: *dqn, exploration_fraction: 0.1, n_steps: 1, gradient_steps: 3}
     sweep: *slower
   sac-2:
     use: sac

@@ -1,5 +1,5 @@
 # The founding study's games and observations, with the best settings in paper-candidates.
-# docs/paper.md has the results.
+# Its pictures are centred, which the candidates' were not. docs/paper.md has the results.
 description: Q-learning, DQN, SAC and PPO on Basic and GridWorld, each the best of six candidates.
 seeds: 5
 baseline: random
@@ -14,7 +14,7 @@ x-deep: &deep
   steps: 100k
   per_environment:
     gridworld: {tuned: {trials: 6, steps: 100k, seeds: [100]}}
-x-shared: &shared {image_encoder: simple, features_dim: 128, net_arch: [128], gamma: 0.8}
+x-shared: &shared {image_encoder: simple, features_dim: 128, net_arch: [128], gamma: 0.8, weight_decay: 0, scale_rewards: false}
 x-replay: &replay {<<: *shared, n_envs: 8, train_freq: 1, batch_size: 32, n_steps: 1}
 
 algorithms:
@@ -36,6 +36,8 @@ algorithms:
       learning_rate: {start: 3e-4, end: 0}
       gradient_steps: 3
       double: true
+      dueling: false
+      target_update_interval: 250
       exploration_fraction: 0.1
       exploration_final_eps: 0.2
   sac:

@@ -37,6 +37,9 @@ algorithms:
       dueling: false
       loss: squared
       max_grad_norm: null
+      weight_decay: 0
+      scale_rewards: false
+      centre_pictures: false
       target_update_unit: episodes
       target_update_interval: 20
       learning_rate: 2.5e-4
@@ -60,6 +63,9 @@ algorithms:
         activation_fn: silu
         max_grad_norm: null
         adam_epsilon: 1e-8
+        weight_decay: 0
+        scale_rewards: false
+        centre_pictures: false
       learning_rate: {start: 3e-4, end: 0}
       batch_size: 32
       n_steps: 28  # of each agent, for a buffer of 256

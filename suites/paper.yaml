@@ -32,6 +32,9 @@ algorithms:
       dueling: false
       loss: squared
       max_grad_norm: null
+      weight_decay: 0
+      scale_rewards: false
+      centre_pictures: false
       target_update_unit: episodes
       target_update_interval: 20
       learning_rate: 2.5e-4
@@ -56,6 +59,9 @@ algorithms:
         activation_fn: silu
         max_grad_norm: null
         adam_epsilon: 1e-8
+        weight_decay: 0
+        scale_rewards: false
+        centre_pictures: false
       learning_rate: 3e-4
       batch_size: 128
       buffer_size: 50k

@@ -23,7 +23,7 @@ algorithms:
           gamma: 0.99
           exploration_fraction: 0.5
   dqn:
-    params: {net_arch: [64, 64]}
+    params: {net_arch: [64, 64], batch_size: 64}
   ppo:
     params: {net_arch: [64, 64]}
   sac:

@@ -1,26 +1,31 @@
-# Our learners with no parameter set.
-seeds: 2
+# Our learners beside their stable-baselines3 twins, with no parameter set on either side.
+seeds: 5
 device: cpu
-evaluation: {every: 10k, episodes: 20}
+evaluation: {every: 100k, episodes: 20}
 
 environments:
-  cartpole: {use: gymnasium, params: {id: CartPole-v1}}
-  pendulum: {use: gymnasium, params: {id: Pendulum-v1}}
-  gridworld: {evaluation: {episodes: 100}}
+  cartpole: {use: gymnasium, params: {id: CartPole-v1}, steps: 50k}
+  acrobot: {use: gymnasium, params: {id: Acrobot-v1}, steps: 50k}
+  lunar-lander: {use: gymnasium, params: {id: LunarLander-v3}, steps: 100k}
+  pendulum: {use: gymnasium, params: {id: Pendulum-v1}, steps: 100k}
+  gridworld: {steps: 100k, evaluation: {episodes: 200}}
+
+x-vectors: &vectors {observation: vector}
+x-short: &short {steps: 10k}
 
 algorithms:
   dqn:
-    environments: [cartpole, gridworld]
-    per_environment:
-      cartpole: {steps: 40k}
-      gridworld: {steps: 80k, observation: vector}
+    environments: [cartpole, acrobot, lunar-lander, gridworld]
+    per_environment: {gridworld: *vectors}
+  sb3-dqn:
+    environments: [cartpole, acrobot, lunar-lander]
   ppo:
-    per_environment:
-      cartpole: {steps: 40k}
-      pendulum: {steps: 80k}
-      gridworld: {steps: 120k, observation: vector}
+    per_environment: {gridworld: *vectors}
+  sb3-ppo:
+    environments: [cartpole, acrobot, lunar-lander, pendulum]
   sac:
-    per_environment:
-      cartpole: {steps: 20k}
-      pendulum: {steps: 10k}
-      gridworld: {steps: 80k, observation: vector}
+    environments: [pendulum, gridworld]
+    per_environment: {pendulum: *short, gridworld: *vectors}
+  sb3-sac:
+    environments: [pendulum]
+    per_environment: {pendulum: *short}

@@ -1,26 +1,39 @@
-# Our learners on pixel GridWorld, in both precisions, with settings chosen to learn it in a minute or two.
-seeds: 1
+# SAC and PPO on pixel GridWorld: the first steps of paper-tuned, whose learning rates fall to 0 at 100,000.
+seeds: 5
 device: cpu
-evaluation: {every: 10k, episodes: 100}
+evaluation: {every: 100k, episodes: 100}
+environments:
+  gridworld:
 
 x-shared: &shared
   image_encoder: simple
   features_dim: 128
+  net_arch: [128]
   gamma: 0.8
-  learning_rate: 1e-3
-
-environments: [gridworld]
+  weight_decay: 0
+  scale_rewards: false
 
 algorithms:
-  dqn:
-    steps: 60k
-    params: {<<: *shared, n_envs: 8, train_freq: 1, batch_size: 32, n_steps: 2, exploration_final_eps: 0.2}
-    sweep: &precisions {precision: [float32, bfloat16]}
-  ppo:
-    steps: 80k
-    params: {<<: *shared, n_envs: 16, n_steps: 32, n_epochs: 3, batch_size: 64, gae_lambda: 0.7, ent_coef: 0.01}
-    sweep: *precisions
   sac:
-    steps: 60k
-    params: {<<: *shared, n_envs: 8, train_freq: 1, batch_size: 32, n_steps: 2, tau: 0.02, ent_coef: auto_0.2}
-    sweep: *precisions
+    steps: 25k
+    params:
+      <<: *shared
+      learning_rate: {start: 6e-4, end: 4.5e-4}
+      n_envs: 8
+      train_freq: 1
+      gradient_steps: 2
+      batch_size: 32
+      n_steps: 1
+      tau: 0.02
+      target_entropy_ratio: 0.6
+  ppo:
+    steps: 50k
+    params:
+      <<: *shared
+      learning_rate: {start: 1e-3, end: 5e-4}
+      n_envs: 16
+      n_steps: 32
+      batch_size: 64
+      n_epochs: 3
+      gae_lambda: 0.8
+      ent_coef: 0.01

@@ -7,7 +7,7 @@ evaluation: {every: 10k, episodes: 20}
 x-dqn: &dqn
   environments: [cartpole]
   steps: 50k
-  params:
+  params: &dqn-params
     net_arch: [256, 256]
     learning_rate: 2.3e-3
     gamma: 0.99
@@ -49,7 +49,7 @@ x-ppo: &ppo
 x-sac: &sac
   environments: [pendulum]
   steps: 20k
-  params:
+  params: &sac-params
     net_arch: [256, 256]
     learning_rate: 1e-3
     gamma: 0.99
@@ -65,10 +65,13 @@ environments:
   cartpole: {use: gymnasium, params: {id: CartPole-v1}}
   pendulum: {use: gymnasium, params: {id: Pendulum-v1}}
 
+# What only ours have is set as SB3's behave.
 algorithms:
-  dqn: *dqn
+  dqn: {<<: *dqn, params: {<<: *dqn-params, weight_decay: 0, scale_rewards: false, double: false, dueling: false}}
   sb3-dqn: *dqn
-  ppo: {<<: *ppo, params: {<<: *ppo-params, activation_fn: tanh}} # as SB3's has
+  ppo:
+    <<: *ppo
+    params: {<<: *ppo-params, weight_decay: 0, scale_rewards: false, activation_fn: tanh, scale_actions: false}
   sb3-ppo: *ppo
-  sac: *sac
+  sac: {<<: *sac, params: {<<: *sac-params, weight_decay: 0, scale_rewards: false}}
   sb3-sac: *sac

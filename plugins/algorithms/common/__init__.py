@@ -1,4 +1,4 @@
 """What `dqn`, `ppo` and `sac` share. `settings`, `shapes` and `declaration` import no torch; the rest do.
 
-A job trains a stack of seeds as one model, so tensors are [seeds, batch, ...] throughout.
+A `Model` is one seed's networks and losses. A `Learner` is the loop that drives a stack of them.
 """

@@ -1,7 +1,7 @@
 """Actions as learners hold them, and the distributions that policies draw them from.
 
-A discrete action is [seeds, batch, branches]: for each branch, its column among all branches' choices side by side.
-A continuous action is [seeds, batch, dimensions].
+A discrete action is [batch, branches]: for each branch, its column among all branches' choices side by side.
+A continuous action is [batch, dimensions].
 """
 
 import math
@@ -12,37 +12,49 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .shapes import branches_of, first_columns
+from .shapes import branches_of, first_columns, outputs_of
 from .streams import Streams
 
 _FORBIDDEN = -1e30  # finite, so that a probability or a discount of 0 times it is 0
+_NO_BOUND = np.float64(1e30)  # some spaces write the largest float for infinity
 _LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
 
 
 class Actions:
-    """An action space. If `squashed`, a learner's continuous actions lie in [−1, 1], not in the space's units."""
+    """An action space, for a stack. If `scaled`, a learner's −1 and 1 are the bounds of a continuous action."""
 
-    def __init__(self, space: Any, squashed: bool) -> None:
-        self._space, self._squashed, self._shape = space, squashed, (-1, *space.shape)
-        self.branches = branches_of(space)
-        self.size = sum(self.branches) or math.prod(space.shape)
-        """The number of discrete choices, or of continuous dimensions."""
+    def __init__(self, space: Any, scaled: bool) -> None:
+        self._space, self._shape = space, (-1, *space.shape)
+        self.branches, self.size = branches_of(space), outputs_of(space)
         self._shift = np.ravel(getattr(space, "start", 0)) - first_columns(space)
+        self._range = _range_of(space) if scaled and not self.branches else None
 
     def for_environment(self, actions: Tensor) -> np.ndarray:
-        """A row for each lane, always inside the space, even from a seed that has diverged."""
+        """A row for each copy, always inside the space, even from a seed that has diverged."""
         space, array = self._space, actions.cpu().numpy()
         if self.branches:
             return (array + self._shift).astype(space.dtype, copy=False).reshape(self._shape)
         array = np.where(np.isfinite(array), array, 0).reshape(self._shape)
-        if self._squashed:
-            array = space.low + (array + 1) / 2 * (space.high - space.low)
+        if self._range:
+            low, high = self._range
+            array = low + (array + 1) / 2 * (high - low)
         return array.clip(space.low, space.high).astype(space.dtype, copy=False)
 
     def random(self, streams: Streams, batch: int, masks: Tensor | None) -> Tensor:
         """Uniformly among the allowed choices, or in [−1, 1]."""
         numbers = streams.tensor(streams.uniform(batch, self.size))
         return best(allowed(numbers, masks), self.branches) if self.branches else 2 * numbers - 1
+
+    def noise(self, streams: Streams, batch: int) -> Tensor:
+        """What the `sample` of a distribution over this space takes."""
+        return streams.gumbel(batch, self.size) if self.branches else streams.normal(batch, self.size)
+
+
+def _range_of(space: Any) -> tuple[np.ndarray, np.ndarray]:
+    """What −1 and 1 stand for. A dimension that lacks a bound keeps its units, around the allowed value nearest 0."""
+    bounded = np.maximum(np.abs(space.low), np.abs(space.high)) < _NO_BOUND
+    middle = np.zeros_like(space.low).clip(space.low, space.high)
+    return np.where(bounded, space.low, middle - 1), np.where(bounded, space.high, middle + 1)
 
 
 def allowed(scores: Tensor, masks: Tensor | None) -> Tensor:
@@ -67,15 +79,15 @@ class Categorical:
     def mode(self) -> Tensor:
         return best(self.logits, self.branches)
 
-    def sample(self, streams: Streams) -> Tensor:
-        return best(self.logits + streams.gumbel(*self.logits.shape[1:]), self.branches)
+    def sample(self, noise: Tensor) -> Tensor:
+        return best(self.logits + noise, self.branches)
 
     def log_probabilities(self) -> Tensor:
         """Of every choice, within its branch."""
         columns = self.logits.mT  # a softmax along a short last axis is not vectorised, and takes six times as long
         if len(self.branches) == 1:
-            return columns.log_softmax(1).mT
-        return torch.cat([part.log_softmax(1) for part in columns.split(self.branches, 1)], 1).mT
+            return columns.log_softmax(0).mT
+        return torch.cat([part.log_softmax(0) for part in columns.split(self.branches)]).mT
 
     def score(self, actions: Tensor) -> tuple[Tensor, Tensor]:
         """The actions' log-probability, and the entropy."""
@@ -90,14 +102,14 @@ class Gaussian:
     def mode(self) -> Tensor:
         return self.mean
 
-    def sample(self, streams: Streams) -> Tensor:
-        return self.mean + self.log_std.exp() * streams.normal(*self.mean.shape[1:])
+    def sample(self, noise: Tensor) -> Tensor:
+        return self.mean + self.log_std.exp() * noise
 
     def score(self, actions: Tensor) -> tuple[Tensor, Tensor]:
         """The actions' log-density, and the entropy."""
         log_scale = (self.log_std + _LOG_SQRT_2PI).sum(-1)
         distance = ((actions - self.mean) / self.log_std.exp()).square().sum(-1)
-        return -0.5 * distance - log_scale, log_scale + 0.5 * self.mean.shape[-1]
+        return -0.5 * distance - log_scale, (log_scale + 0.5 * self.mean.shape[-1]).expand_as(distance)
 
 
 class SquashedGaussian:
@@ -110,12 +122,11 @@ class SquashedGaussian:
     def mode(self) -> Tensor:
         return self.mean.tanh()
 
-    def sample(self, streams: Streams) -> Tensor:
-        return Gaussian(self.mean, self.log_std).sample(streams).tanh()
+    def sample(self, noise: Tensor) -> Tensor:
+        return Gaussian(self.mean, self.log_std).sample(noise).tanh()
 
-    def scored_sample(self, streams: Streams) -> tuple[Tensor, Tensor]:
+    def scored_sample(self, noise: Tensor) -> tuple[Tensor, Tensor]:
         """A sample that gradients pass through, and its log-density."""
-        noise = streams.normal(*self.mean.shape[1:])
-        actions = (self.mean + self.log_std.exp() * noise).tanh()
+        actions = self.sample(noise)
         log_slope = (1 - actions.square() + 1e-6).log()
         return actions, (-0.5 * noise.square() - _LOG_SQRT_2PI - self.log_std - log_slope).sum(-1)

@@ -1,23 +1,28 @@
 """The latest steps of every lane: PPO's rollout, and the replay buffer of DQN and SAC."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .observations import Frames
+from .observations import Frames, Observations
 from .streams import Streams
 
 
 class Transitions(NamedTuple):
-    """A value's target is `rewards + discounts · V(next_frames)`. The discount is 0 after a terminal state."""
+    """A value's target is `rewards + discounts · V(next_observations)`. The discount is 0 after a terminal state."""
 
-    frames: Frames
+    observations: Any
+    """`Frames` as they leave the buffer, and `Observations` by the time that a loss gets them."""
     actions: Tensor
     rewards: Tensor
     discounts: Tensor
-    next_frames: Frames
+    next_observations: Any
+
+    def read(self, reader: Callable[[Frames], Observations]) -> "Transitions":
+        return self._replace(observations=reader(self.observations), next_observations=reader(self.next_observations))
 
 
 class Buffer:
@@ -72,6 +77,12 @@ class Buffer:
         row = (self.steps - 1) % self.rows
         lanes = np.flatnonzero(self.truncated[row]).tolist()
         self.last_frames[row] = {lane: [frame.flatten(0, 1)[lane].clone() for frame in frames] for lane in lanes}
+
+    def some_frames(self, sensor: int, seed: int, most: int) -> Tensor:
+        """Up to so many of one seed's frames of one sensor, spread over the buffer."""
+        count = min(self.steps + 1, self.rows) * self.copies
+        rows, copies = np.divmod(np.linspace(0, count - 1, min(most, count)).astype(np.int64), self.copies)
+        return self.frames[sensor][:, seed][self.tensor(rows), self.tensor(copies)]
 
     def places(self, numbers: np.ndarray) -> np.ndarray:
         """Where each seed's transitions are, given their numbers in order of arrival: [seeds, batch]."""

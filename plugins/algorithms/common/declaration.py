@@ -13,7 +13,7 @@ from benchmark_core import Batch, Needs, Range, Run, Task, VectorAlgorithm
 
 from ..warnings import never_updates
 from .settings import ReplayParams
-from .shapes import ARRAY_SPACES, Blueprint, branches_of, sensors_of
+from .shapes import ARRAY_SPACES, Blueprint, arrays_of, branches_of
 
 if TYPE_CHECKING:
     from .learner import Learner
@@ -28,6 +28,8 @@ GPU_BYTES = 4 * 2**30
 class StackedAlgorithm(VectorAlgorithm):
     """The plugin's face of a `Learner`."""
 
+    Model: ClassVar[Any] = None
+    """A variant's subclass of the learner's model. The built-ins leave it unset, so that planning imports no torch."""
     memory_setting: ClassVar[str]
     search: ClassVar[dict[str, Any]] = {
         "learning_rate": Range(low=3e-5, high=5e-3, log=True),
@@ -49,8 +51,8 @@ class StackedAlgorithm(VectorAlgorithm):
 
     @classmethod
     def unsupported(cls, params: Any, task: Task) -> str | None:
-        sensors = sensors_of(task.observation_space)
-        if not sensors or not all(isinstance(sensor.space, ARRAY_SPACES) for sensor in sensors):
+        arrays = arrays_of(task.observation_space).values()
+        if not arrays or not all(isinstance(array, ARRAY_SPACES) for array in arrays):
             return f"it reads arrays and categories, not {task.observation_space}; wrap the environment to give those"
         space = task.action_space
         if not isinstance(space, ARRAY_SPACES) or (isinstance(space, gym.spaces.Box) and space.dtype.kind != "f"):
@@ -82,10 +84,18 @@ class StackedAlgorithm(VectorAlgorithm):
         return self.learner.act(batch)
 
     def save_stack(self, folders: Sequence[Path]) -> None:
-        self.learner.policy.weights.save([folder / "weights.npz" for folder in folders])
+        from . import saving
+
+        for model, folder in zip(self.learner.models, folders, strict=True):
+            saving.save(model, folder)
 
     def load_stack(self, folders: Sequence[Path]) -> None:
-        self.learner.policy.weights.load([folder / "weights.npz" for folder in folders])
+        from . import saving
+
+        self.params = saving.params_of(folders[0], self.params)
+        self.learner = self.build()
+        for model, folder in zip(self.learner.models, folders, strict=True):
+            saving.load(model, folder)
 
 
 class ReplayAlgorithm(StackedAlgorithm):

@@ -1,5 +1,9 @@
-"""What every learner does besides its equations: stepping, acting for evaluation, logging, and failing alone."""
+"""What every learner's loop does: stepping, acting for evaluation, logging, and failing alone.
 
+A learner drives a stack of seeds, each with a `Model` of its own. Here tensors are [seeds, batch, ...].
+"""
+
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -10,85 +14,109 @@ from torch import Tensor
 
 from benchmark_core import Batch, Run
 
+from ..engine.stack import Stack, TorchRandomness
 from .actions import Actions
 from .buffer import Buffer, Transitions
-from .kernels import keep_freed_memory
-from .networks import Head, Network
-from .observations import Inputs, Reader
-from .settings import LearnerParams, ReplayParams
-from .shapes import Blueprint
+from .model import Metrics, Model
+from .observations import Framer, Frames
+from .rewards import RewardScale
+from .settings import ReplayParams
 from .streams import Streams
-
-Metrics = dict[str, Tensor]
-"""By name, a number for each seed."""
 
 _LOGS = 100  # in a run
 _SALT = 0x1EA2  # sets a learner's random numbers apart from those of anything else that has the run's seed
+_CENTRING_FRAMES = 1000
 
 
 class Learner(ABC):
-    squashed: ClassVar[bool] = False
-    """Whether continuous actions lie in [−1, 1]."""
-    policy: Network
-    """All that acting needs, and so all that is saved."""
+    model_class: ClassVar[type[Model]]
 
-    def __init__(self, params: LearnerParams, runs: Sequence[Run]) -> None:
-        self.params, self.runs, self.device = params, runs, runs[0].device
-        rngs = [np.random.default_rng([_SALT, run.seed]) for run in runs]
-        self.generators = [torch.Generator().manual_seed(int(rng.integers(2**63))) for rng in rngs]
-        self.streams = Streams(rngs, self.device, block=8192)
-        self.blueprint = Blueprint(params, runs[0].observation_space)
-        self.reader = Reader(self.blueprint, len(runs), self.device)
-        self.actions = Actions(runs[0].action_space, self.squashed)
+    def __init__(self, params: Any, runs: Sequence[Run], model_class: type[Model] | None = None) -> None:
+        run, rngs = runs[0], [np.random.default_rng([_SALT, run.seed]) for run in runs]
+        randomness = TorchRandomness([int(rng.integers(2**63)) for rng in rngs], run.device)
+        self.models = []
+        for seed, each in enumerate(runs):
+            with randomness.of(seed):
+                self.models.append((model_class or self.model_class)(params, each).finish(run.device))
+        self.params, self.runs, self.device = params, runs, run.device
+        self.stack = Stack(self.models, randomness, eager=run.debug)
+        self.framer = Framer(self.models[0].blueprint, len(runs), run.device)
+        self.actions = Actions(run.action_space, scaled=getattr(params, "scale_actions", True))
+        self.envs: Any = None
+        self._evaluation_randomness = self._fresh_randomness()
+        self._fixtures = {*vars(self), "_fixtures"}
+        """Every attribute that is set after this one is training state."""
+
+        self.streams = Streams(rngs, run.device, block=8192)
+        self.reward_scale = RewardScale(len(runs), params.n_envs, params.gamma)
         self.steps = 0
         """Of each seed, over its copies."""
         self.updates = 0
         self._metrics: list[Metrics] = []
         self._next_log = 0.0
+        self._next_centring = 0.0
         self._failed: set[int] = set()
 
     @abstractmethod
     def learn(self) -> None:
-        """Loop until the harness ends the run."""
+        """Loop until the harness ends the run. The loop keeps its place in attributes, so that it can be resumed."""
 
     @abstractmethod
-    def choose(self, inputs: Inputs, streams: Streams | None) -> Tensor:
-        """The policy's actions: drawn with the streams, or without them its best."""
+    def noise(self, streams: Streams, batch: int) -> list[Tensor]:
+        """The random numbers with which a model's `act` draws actions."""
 
-    def explore(self, inputs: Inputs) -> Tensor:
+    def explore(self) -> Tensor:
         """The actions to take in training."""
-        return self.choose(inputs, self.streams)
+        return self.stack.call("act_on", self.frames, *self.noise(self.streams, self.params.n_envs))
 
     @property
     def progress(self) -> float:
         return self.steps / self.runs[0].budget
 
-    def network(self, *heads: Head, **options: Any) -> Network:
-        return Network(self.blueprint, heads, self.generators, self.device, **options)
-
     def start(self, envs: Any, buffer_rows: int) -> None:
-        keep_freed_memory()
         self.envs = envs
-        self.frames = self.reader.frames(envs.reset()[0], envs.action_masks())
+        self.frames: Frames = self.framer(envs.reset()[0], envs.action_masks())
         self.buffer = Buffer(buffer_rows, self.frames)
 
     def step(self, actions: Tensor) -> np.ndarray:
-        """Take the actions and record what follows. Returns which lanes' episodes ended."""
+        """Take the actions and record what follows. Returns which copies' episodes ended."""
         observations, rewards, terminated, truncated, info = self.envs.step(self.actions.for_environment(actions))
         self.steps += self.params.n_envs
-        self.frames = self.reader.frames(observations, self.envs.action_masks())
+        self.stack.tensors["progress"].fill_(self.progress)
+        self.frames = self.framer(observations, self.envs.action_masks())
         cut = truncated > terminated
         self.buffer.add(actions, rewards, terminated, cut, self.frames)
         if np.count_nonzero(cut):
-            self.buffer.add_last_frames(self.reader.frames(info["next_observations"], info.get("next_action_masks")))
-        return terminated | truncated
+            self.buffer.add_last_frames(self.framer(info["next_observations"], info.get("next_action_masks")))
+        ended = terminated | truncated
+        if self.params.scale_rewards:
+            self.reward_scale.add(rewards, ended)
+        return ended
+
+    def update(self, batch: Any) -> Metrics:
+        """One update of every seed's model."""
+        return self.stack.call("train_on", batch)
+
+    def centre_images(self) -> None:
+        """Measure the buffer's images. Call it before a round of updates; it soon has seen enough, and does nothing."""
+        if self.steps < self._next_centring:
+            return
+        self._next_centring = 2 * self.steps if self.steps < _CENTRING_FRAMES else math.inf
+        for seed, model in enumerate(self.models):
+            for sensor, levels in model.read.centred():
+                levels.centre(self.buffer.some_frames(sensor, seed, _CENTRING_FRAMES))
 
     def act(self, batch: Batch) -> np.ndarray:
-        if batch.episode_starts.all():  # so no evaluation scores a policy that has diverged since the last log
-            self._fail_unless_finite("a weight", self.policy.weights.values.sum(1))
-        inputs = self.reader.inputs(self.reader.frames(batch.observations, batch.action_masks))
-        streams = None if batch.deterministic else Streams(batch.rngs, self.device)
-        return self.actions.for_environment(self.choose(inputs, streams))
+        if batch.episode_starts.all():
+            self.stack.verify()
+            for network, _ in self.models[0].rows.named_children():  # so that no policy is scored after it diverged
+                values = self.stack.tensors[f"rows.{network}.values"]
+                self._fail_unless_finite("a weight", values.sum(1))
+            self._evaluation_randomness = self._fresh_randomness()
+        frames = self.framer(batch.observations, batch.action_masks)
+        noise = [] if batch.deterministic else self.noise(Streams(batch.rngs, self.device), frames[0].shape[1])
+        actions = self.stack.call("act_on", frames, *noise, randomness=self._evaluation_randomness)
+        return self.actions.for_environment(actions)
 
     def log(self, updates: list[Metrics]) -> None:
         """Note these updates' metrics. Their means are written now and then, as reading a tensor stalls a GPU."""
@@ -96,7 +124,8 @@ class Learner(ABC):
         self.updates += len(updates)
         if self.progress < self._next_log or not self._metrics:
             return
-        means = {name: torch.stack([each[name] for each in self._metrics]).mean(0).cpu() for name in self._metrics[0]}
+        names = dict.fromkeys(name for each in self._metrics for name in each)
+        means = {n: torch.stack([each[n] for each in self._metrics if n in each], 1).mean(1).cpu() for n in names}
         for name, values in means.items():
             self._fail_unless_finite(name, values)
         for seed, run in enumerate(self.runs):
@@ -105,6 +134,21 @@ class Learner(ABC):
                 for name, values in means.items():
                     run.log(name, values[seed].item())
         self._metrics, self._next_log = [], min(self.progress + 1 / _LOGS, 1)
+
+    def state(self) -> dict[str, Any]:
+        """All that training has changed, as one value that can be pickled. It is not a copy."""
+        own = {name: value for name, value in vars(self).items() if name not in self._fixtures}
+        return {"learner": own, "tensors": self.stack.tensors, "randomness": self.stack.randomness}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Go on from the `state` of a learner with the same settings and seeds."""
+        vars(self).update(state["learner"])
+        self.stack.randomness = state["randomness"]
+        for name, tensor in self.stack.tensors.items():
+            tensor.copy_(state["tensors"][name])
+
+    def _fresh_randomness(self) -> TorchRandomness:
+        return TorchRandomness([run.seed for run in self.runs], self.device)
 
     def _fail_unless_finite(self, name: str, values: Tensor) -> None:
         for seed in set(np.flatnonzero(~np.isfinite(values.cpu().numpy())).tolist()) - self._failed:
@@ -120,24 +164,26 @@ class ReplayLearner(Learner):
 
     params: ReplayParams
 
-    @abstractmethod
-    def update(self, batch: Transitions) -> Metrics:
-        """One gradient step."""
-
-    def after_step(self, ended: np.ndarray) -> None:
-        """Called after each step of the lanes, before any update."""
-
     def learn(self) -> None:
         p = self.params
         updates = p.train_freq * p.n_envs if p.gradient_steps == -1 else p.gradient_steps
         while True:
-            for _ in range(p.train_freq):
-                inputs = self.reader.inputs(self.frames)
-                if self.steps < p.learning_starts:
-                    actions = self.actions.random(self.streams, p.n_envs, inputs.masks)
-                else:
-                    actions = self.explore(inputs)
-                self.after_step(self.step(actions))
-            if self.steps > p.learning_starts:
-                batches = (self.buffer.sample(self.streams, p.batch_size, p.gamma, p.n_steps) for _ in range(updates))
-                self.log([self.update(batch) for batch in batches])
+            if self.steps < p.learning_starts:
+                masks = self.frames[-1] if len(self.frames) > len(self.models[0].blueprint.sensors) else None
+                actions = self.actions.random(self.streams, p.n_envs, masks)
+            else:
+                actions = self.explore()
+            self.after_step(self.step(actions))
+            if self.buffer.steps % p.train_freq == 0 and self.steps > p.learning_starts:
+                self.centre_images()
+                self.log([self.update(self.sample()) for _ in range(updates)])
+
+    def sample(self) -> Transitions:
+        p = self.params
+        batch = self.buffer.sample(self.streams, p.batch_size, p.gamma, p.n_steps)
+        if p.scale_rewards:  # now, so that old and new transitions are in the same units
+            batch.rewards.div_(self.buffer.tensor(self.reward_scale.deviations()[:, None]))
+        return batch
+
+    def after_step(self, ended: np.ndarray) -> None:
+        """Called after each step of the copies, before any update."""

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from benchmark_core import Count, Params, Schedule
 
+from ..network_params import NetworkParams
+
 Positive = Annotated[Count, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=65_536)]
 
@@ -18,13 +20,15 @@ def default(model: type[Params], name: str, value: object) -> Any:
     return changed
 
 
-class LearnerParams(Params):
+class LearnerParams(NetworkParams):
     learning_rate: Schedule = Field(Schedule(start=2e-3, end=0), description="Adam's step size.")
-    gamma: float = Field(0.95, ge=0, le=1, description="The discount.")
+    gamma: float = Field(0.99, ge=0, le=1, description="The discount.")
+    scale_rewards: bool = Field(True, description="Divide rewards by the deviation of the discounted returns so far.")
     batch_size: Positive = Field(64, description="Transitions in a minibatch.")
     n_envs: int = Field(1, ge=1, le=4096, description="Parallel copies of the environment for each seed.")
     max_grad_norm: float | None = Field(None, gt=0, description="Gradients are clipped to this norm; null for never.")
     adam_epsilon: float = Field(1e-8, gt=0, description="What Adam adds to its denominator.")
+    weight_decay: float = Field(0.1, ge=0, description="As in AdamW: a step shrinks the weights by this × the rate.")
     net_arch: list[Width] | None = Field(
         None, description="Hidden widths after the encoder; null for `[128, 128]`, or `[]` on a lone image."
     )
@@ -32,9 +36,17 @@ class LearnerParams(Params):
         "relu", description="What follows each layer of `net_arch`: `relu`, `tanh`, `leaky_relu`, `elu` or `silu`."
     )
     image_encoder: Literal["nature", "simple"] = Field(
-        "nature", description="The CNN that reads an image: DQN's `nature`, or Unity's `simple`."
+        "nature", description="The CNN that reads a picture: DQN's `nature`, or Unity's `simple`."
     )
-    features_dim: Width = Field(512, description="Width of the dense layer that ends the CNN.")
+    grid_encoder: Literal["cnn", "flat"] = Field(
+        "cnn", description="What reads a grid, or an image too small for `image_encoder`: a small `cnn`, or `flat`."
+    )
+    features_dim: Width | None = Field(
+        None, description="Width of the dense layer that ends a CNN; null for 512, or 128 on a grid."
+    )
+    centre_pictures: bool = Field(
+        True, description="Subtract the mean of the run's first pictures, and divide by the deviation that remains."
+    )
     precision: Literal["float32", "bfloat16"] = Field(
         "float32", description="The arithmetic of convolutions and wide hidden layers: `float32` or `bfloat16`."
     )

@@ -16,23 +16,27 @@ class Filters(NamedTuple):
     channels: int
     kernel: int
     stride: int
+    padding: int = 0
 
 
 class Cnn(NamedTuple):
     convolutions: tuple[Filters, ...]
     activation: str
+    width: int
+    """Of the dense layer that ends it, unless `features_dim` is set."""
 
     def output(self, height: int, width: int) -> int:
         """How many numbers the convolutions make of an image: 0 if it is too small for them."""
-        for _, kernel, stride in self.convolutions:
-            height, width = (max((side - kernel) // stride + 1, 0) for side in (height, width))
+        for _, kernel, stride, padding in self.convolutions:
+            height, width = (max((side + 2 * padding - kernel) // stride + 1, 0) for side in (height, width))
         return height * width * self.convolutions[-1].channels
 
 
 CNNS = {
-    "nature": Cnn((Filters(32, 8, 4), Filters(64, 4, 2), Filters(64, 3, 1)), "relu"),
-    "simple": Cnn((Filters(16, 8, 4), Filters(32, 4, 2)), "leaky_relu"),
+    "nature": Cnn((Filters(32, 8, 4), Filters(64, 4, 2), Filters(64, 3, 1)), "relu", 512),
+    "simple": Cnn((Filters(16, 8, 4), Filters(32, 4, 2)), "leaky_relu", 512),
 }
+GRID_CNN = Cnn((Filters(16, 3, 1, padding=1),), "relu", 128)
 ARRAY_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
@@ -43,33 +47,52 @@ class Sensor:
     path: tuple[str | int, ...]
     """The keys that lead to it, through any `Dict` and `Tuple` spaces."""
     space: Any
+    is_picture: bool
+    """Whether it is an image that is large enough for `image_encoder`."""
+    is_grid: bool
+    """Whether it is a smaller image, or has three axes of flags."""
+
+    @property
+    def is_2d(self) -> bool:
+        return self.is_picture or self.is_grid
 
     @property
     def channels_first(self) -> bool:
-        """An image's channels are taken to be the shorter of its first and last axes."""
-        return is_image(self.space) and self.space.shape[0] < self.space.shape[2]
+        return self.is_2d and _has_channels_first(self.space)
 
     @property
     def shape(self) -> tuple[int, ...]:
         """As it is stored: an image with its channels last, and anything else flat."""
-        shape = self.space.shape
-        if not is_image(self.space):
-            return (prod(shape),)
-        return (*shape[1:], shape[0]) if self.channels_first else shape
+        return _channels_last(self.space) if self.is_2d else (prod(self.space.shape),)
+
+    @property
+    def categories(self) -> int:
+        """The length of its one-hot vector, or 0 if it holds no categories."""
+        return sum(branches_of(self.space)) if isinstance(self.space, spaces.Discrete | spaces.MultiDiscrete) else 0
 
     @property
     def dtype(self) -> np.dtype:
         """As it is stored: a category stays an index until a network reads it."""
-        if isinstance(self.space, spaces.Discrete | spaces.MultiDiscrete):
+        if self.categories:
             return np.dtype(np.int64)
-        return np.dtype(np.uint8 if self.space.dtype == np.uint8 else np.float32)
+        return np.dtype(np.uint8 if self.is_2d or self.space.dtype == np.uint8 else np.float32)
 
 
-def sensors_of(space: spaces.Space, path: tuple[str | int, ...] = ()) -> list[Sensor]:
+def _has_channels_first(space: Any) -> bool:
+    """An image's channels are taken to be the shorter of its first and last axes."""
+    return space.shape[0] < space.shape[2]
+
+
+def _channels_last(space: Any) -> tuple[int, ...]:
+    return (*space.shape[1:], space.shape[0]) if _has_channels_first(space) else space.shape
+
+
+def arrays_of(space: spaces.Space, path: tuple[str | int, ...] = ()) -> dict[tuple[str | int, ...], Any]:
+    """The spaces inside any `Dict` and `Tuple` spaces, by the keys that lead to them."""
     if not isinstance(space, spaces.Dict | spaces.Tuple):
-        return [Sensor(path, space)]
+        return {path: space}
     parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
-    return [sensor for key, part in parts for sensor in sensors_of(part, (*path, key))]
+    return {keys: array for key, part in parts for keys, array in arrays_of(part, (*path, key)).items()}
 
 
 def branches_of(space: spaces.Space) -> list[int]:
@@ -81,6 +104,11 @@ def branches_of(space: spaces.Space) -> list[int]:
     return [2] * prod(space.shape) if isinstance(space, spaces.MultiBinary) else []
 
 
+def outputs_of(space: Any) -> int:
+    """The number of discrete choices, or of continuous dimensions."""
+    return sum(branches_of(space)) or prod(space.shape)
+
+
 def first_columns(space: spaces.Space) -> np.ndarray:
     """Where each branch begins, with the branches side by side."""
     return np.cumsum([0, *branches_of(space)[:-1]])
@@ -89,16 +117,30 @@ def first_columns(space: spaces.Space) -> np.ndarray:
 class Blueprint:
     """The shape of a network, up to its outputs: a CNN for each image, and one vector of everything else."""
 
-    def __init__(self, params: LearnerParams, observation_space: spaces.Space) -> None:
-        self.params = params
-        self.cnn = CNNS[params.image_encoder]
-        sensors = sensors_of(observation_space)
-        self.images = [each for each in sensors if is_image(each.space) and self.cnn.output(*each.shape[:2])]
-        self.vectors = [each for each in sensors if each not in self.images]
-        self.vector_width = sum(
-            sum(branches_of(v.space)) if v.dtype == np.int64 else prod(v.shape) for v in self.vectors
-        )
-        self.features = len(self.images) * params.features_dim + self.vector_width
+    def __init__(self, params: LearnerParams, space: spaces.Space) -> None:
+        self.params, self.space = params, space
+        sensors = [self._sensor(path, array) for path, array in arrays_of(space).items()]
+        self.images = [each for each in sensors if each.is_picture or (each.is_grid and params.grid_encoder == "cnn")]
+        vectors = [each for each in sensors if each not in self.images]
+        self.sensors = self.images + vectors
+        self.features = sum(map(self.width_of, self.images)) + sum(v.categories or prod(v.shape) for v in vectors)
         usual = [] if self.images and len(sensors) == 1 else [128, 128]
         self.hidden = usual if params.net_arch is None else params.net_arch
         self.observation_bytes = sum(prod(each.shape) * each.dtype.itemsize for each in sensors)
+
+    def cnn_of(self, image: Sensor) -> Cnn:
+        return GRID_CNN if image.is_grid else CNNS[self.params.image_encoder]
+
+    def width_of(self, image: Sensor) -> int:
+        return self.params.features_dim or self.cnn_of(image).width
+
+    def centres(self, sensor: Sensor) -> bool:
+        """A grid is always centred, since its space does not tell codes from brightnesses."""
+        return not self.params.features_extractor_class and (sensor.is_grid or self.params.centre_pictures)
+
+    def _sensor(self, path: tuple[str | int, ...], space: Any) -> Sensor:
+        if is_image(space):
+            fits = CNNS[self.params.image_encoder].output(*_channels_last(space)[:2]) > 0
+            return Sensor(path, space, is_picture=fits, is_grid=not fits)
+        flags = len(space.shape) == 3 and (space.dtype == bool or isinstance(space, spaces.MultiBinary))
+        return Sensor(path, space, is_picture=False, is_grid=flags and self.params.grid_encoder == "cnn")

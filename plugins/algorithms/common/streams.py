@@ -1,6 +1,6 @@
 """Random numbers for a stack, with each seed's from its own generator."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
@@ -16,23 +16,23 @@ class Streams:
 
     def __init__(self, rngs: Sequence[np.random.Generator], device: str, block: int = 0) -> None:
         self._rngs, self._device, self._block = rngs, torch.device(device), block
-        self._left: dict[Callable[..., np.ndarray], np.ndarray] = {}
+        self._left: dict[str, np.ndarray] = {}
 
     def uniform(self, *shape: int) -> np.ndarray:
-        return self._take(np.random.Generator.random, shape)
+        return self._take("random", shape)
 
     def normal(self, *shape: int) -> Tensor:
-        return self.tensor(self._take(np.random.Generator.standard_normal, shape))
+        return self.tensor(self._take("standard_normal", shape))
 
     def gumbel(self, *shape: int) -> Tensor:
-        return self.tensor(self._take(np.random.Generator.gumbel, shape))
+        return self.tensor(self._take("gumbel", shape))
 
     def tensor(self, numbers: np.ndarray) -> Tensor:
         return torch.from_numpy(numbers.astype(np.float32)).to(self._device)
 
-    def _take(self, draw: Callable[..., np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    def _take(self, draw: str, shape: tuple[int, ...]) -> np.ndarray:
         count, left = prod(shape), self._left.get(draw)
         if left is None or left.shape[1] < count:
-            left = np.array([draw(rng, size=max(count, self._block)) for rng in self._rngs])
+            left = np.array([getattr(rng, draw)(size=max(count, self._block)) for rng in self._rngs])
         self._left[draw] = left[:, count:]
-        return left[:, :count].reshape(-1, *shape)
+        return left[:, :count].reshape(len(left), *shape)

@@ -21,18 +21,19 @@ class PpoParams(LearnerParams):
     max_grad_norm: float | None = default(LearnerParams, "max_grad_norm", 0.5)
     adam_epsilon: float = default(LearnerParams, "adam_epsilon", 1e-5)
     n_steps: Positive = Field(64, description="Steps of each copy in a rollout.")
-    n_epochs: int = Field(8, ge=1, description="Passes over each rollout.")
-    gae_lambda: float = Field(0.8, ge=0, le=1, description="λ of generalised advantage estimation.")
+    n_epochs: int = Field(10, ge=1, description="Passes over each rollout.")
+    gae_lambda: float = Field(0.95, ge=0, le=1, description="λ of generalised advantage estimation.")
     time_horizon: Positive | None = Field(
         None, description="Advantages stop, and bootstrap, every so many steps of an episode; null for never."
     )
     clip_range: Schedule = Field(Schedule(start=0.2, end=0.2), description="How far the probability ratio may leave 1.")
     clip_range_vf: Schedule | None = Field(None, description="How far a value may leave the rollout's; null for any.")
     normalize_advantage: bool = Field(True, description="Standardise the advantages of each minibatch.")
-    ent_coef: Schedule = Field(Schedule(start=0.005, end=0.005), description="The weight of the entropy bonus.")
+    ent_coef: Schedule = Field(Schedule(start=0.01, end=0.01), description="The weight of the entropy bonus.")
     vf_coef: float = Field(0.5, ge=0, description="The weight of the value loss.")
     log_std_init: float = Field(0.0, description="The first log standard deviation of continuous actions.")
-    share_features_extractor: bool = Field(True, description="Let the policy and the value share one CNN.")
+    scale_actions: bool = Field(True, description="Let the policy's −1 and 1 be the bounds of a continuous action.")
+    share_features_extractor: bool = Field(True, description="Let the policy and the value share one encoder.")
 
 
 class Ppo(StackedAlgorithm):
@@ -59,4 +60,4 @@ class Ppo(StackedAlgorithm):
     def build(self) -> "PpoLearner":
         from .learner import PpoLearner
 
-        return PpoLearner(self.params, self.runs)
+        return PpoLearner(self.params, self.runs, self.Model)

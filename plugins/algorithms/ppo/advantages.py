@@ -1,4 +1,4 @@
-"""Generalised advantage estimation. Arrays are [steps, lanes]."""
+"""Generalised advantage estimation. Arrays are [steps, copies], with the copies seed by seed."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ def advantages(errors: np.ndarray, stops: np.ndarray, decay: float) -> np.ndarra
 
 
 def episode_ages(ended: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """How many steps each lane's episode has taken after each step, 0 where it ended, from its age `before`."""
+    """How many steps each copy's episode has taken after each step, 0 where it ended, from its age `before`."""
     steps = np.arange(1, len(ended) + 1)[:, None]
     starts = np.maximum.accumulate(np.where(ended, steps, -before), axis=0)
     return steps - starts

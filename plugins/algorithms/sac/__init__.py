@@ -26,7 +26,7 @@ class SacParams(ReplayParams):
         "auto", description="The entropy that a learnt α aims at; `auto` is −dimensions for continuous actions."
     )
     target_entropy_ratio: float = Field(
-        0.8, ge=0, lt=1, description="For discrete actions, `auto` is this times ln(the number of allowed actions)."
+        0.6, ge=0, lt=1, description="For discrete actions, `auto` is this times ln(the number of allowed actions)."
     )
 
     @field_validator("ent_coef", mode="before")
@@ -69,7 +69,6 @@ class Sac(ReplayAlgorithm):
         return super().unsupported(params, task)
 
     def build(self) -> "SacLearner":
-        from .learner import ContinuousSac, DiscreteSac
+        from .learner import SacLearner
 
-        learner = ContinuousSac if isinstance(self.run.action_space, spaces.Box) else DiscreteSac
-        return learner(self.params, self.runs)
+        return SacLearner(self.params, self.runs, self.Model)

@@ -10,12 +10,17 @@ import gymnasium as gym
 import numpy as np
 import torch
 from stable_baselines3.common import noise
+from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.torch_layers import NatureCNN
+from torch import nn
 
 from benchmark_core import Batch, Run, Schedule
 
-from .pictures import fits_cnn
+from ..network_params import NetworkParams
+from ..pictures import fits_cnn
+from .params import OnPolicy
 from .vec_env import MeteredVecEnv
 
 
@@ -25,6 +30,8 @@ class Adapter:
         self.env = MeteredVecEnv(run, params.n_envs)
         model = getattr(import_module(library), name)
         self.model = model(self._policy(), self.env, seed=run.seed, device=run.device, **_arguments(params, run))
+        for cnn in [each for each in self.model.policy.modules() if params.layer_norm and type(each) is NatureCNN]:
+            cnn.linear.insert(1, _LayerNorm())
         self.model.set_logger(Logger(None, []))
         self.memory = None
         """A recurrent policy's state during evaluation."""
@@ -87,20 +94,43 @@ class Adapter:
 
 def _arguments(params: Any, run: Run) -> dict[str, Any]:
     arguments = {name: _schedule(value) if isinstance(value, Schedule) else value for name, value in params}
-    copies, layers = arguments.pop("n_envs"), arguments.pop("net_arch")
-    policy = arguments["policy_kwargs"] = params.policy_kwargs.model_dump(exclude_none=True)
-    if layers is not None:
-        policy["net_arch"] = layers
-    if "activation_fn" in policy:
-        policy["activation_fn"] = getattr(torch.nn, policy["activation_fn"])
+    for name in ("n_envs", "net_arch", *NetworkParams.model_fields):
+        del arguments[name]
+    arguments["policy_kwargs"] = _policy_arguments(params)
+    if arguments.get("replay_buffer_class"):
+        arguments["replay_buffer_class"] = params.replay_buffer_class.load(ReplayBuffer)
     if "buffer_size" in arguments:  # a buffer that the budget cannot fill behaves the same, and costs memory
-        arguments["buffer_size"] = min(params.buffer_size, run.budget + copies)
+        arguments["buffer_size"] = min(params.buffer_size, run.budget + params.n_envs)
     kind, spread = arguments.pop("noise_type", None), arguments.pop("noise_std", None)
     if kind:
         make = noise.NormalActionNoise if kind == "normal" else noise.OrnsteinUhlenbeckActionNoise
         zeros = np.zeros(run.action_space.shape or ())
         arguments["action_noise"] = make(zeros, zeros + spread)
     return arguments
+
+
+def _policy_arguments(params: Any) -> dict[str, Any]:
+    policy = params.policy_kwargs.model_dump(exclude_none=True)
+    if params.net_arch is not None:
+        policy["net_arch"] = params.net_arch
+    if "activation_fn" in policy:
+        policy["activation_fn"] = getattr(nn, policy["activation_fn"])
+    if params.layer_norm:
+        activation = policy.get("activation_fn", nn.Tanh if isinstance(params, OnPolicy) else nn.ReLU)
+        policy["activation_fn"] = lambda: nn.Sequential(_LayerNorm(), activation())
+    if "optimizer_class" in policy:
+        policy["optimizer_class"] = params.policy_kwargs.optimizer_class.load(torch.optim.Optimizer)
+    if params.features_extractor_class:
+        policy["features_extractor_class"] = params.features_extractor_class.load(nn.Module)
+        policy["features_extractor_kwargs"] = params.features_extractor_kwargs
+    return policy
+
+
+class _LayerNorm(nn.Module):
+    """It has no weights, so it fits a layer of any width, and can be added after the optimiser is made."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return nn.functional.layer_norm(x, x.shape[-1:])
 
 
 def _schedule(schedule: Schedule) -> Any:

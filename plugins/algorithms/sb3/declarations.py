@@ -12,9 +12,9 @@ from gymnasium import spaces
 
 from benchmark_core import Batch, Needs, Range, Run, Task, VectorAlgorithm
 
+from ..pictures import fits_cnn, is_scaled_image
 from ..warnings import never_updates
 from . import params as declared
-from .pictures import fits_cnn, is_scaled_image
 
 _FLAT = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 _QUICK_ROLLOUTS = {"n_envs": 8, "n_steps": 16, "learning_rate": 1e-2, "net_arch": [32]}
@@ -64,8 +64,9 @@ class Sb3(VectorAlgorithm):
         if any(np.any(getattr(space, "start", 0)) for space in [actions, *parts]):
             return "it needs discrete spaces that start at 0; add a wrapper that shifts them"
         composite = isinstance(task.observation_space, spaces.Dict)
+        uses_own_cnn = composite and not params.features_extractor_class
         for part in parts:
-            if not isinstance(part, _FLAT) or (composite and is_scaled_image(part) and not fits_cnn(part)):
+            if not isinstance(part, _FLAT) or (uses_own_cnn and is_scaled_image(part) and not fits_cnn(part)):
                 return f"it cannot take {part}; add FlattenObservation to the environment's wrappers"
         if composite and isinstance(params, declared.OffPolicy) and params.n_steps > 1:
             return "it has no n-step returns for Dict observations; set n_steps to 1"

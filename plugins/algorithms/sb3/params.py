@@ -4,7 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from benchmark_core import Count, Params, Schedule
+from benchmark_core import Count, ImportPath, Params, Schedule
+
+from ..network_params import NetworkParams
 
 Widths = list[Annotated[int, Field(ge=1)]]
 LearningRate = Annotated[Schedule, Field(description="The optimiser's step size.")]
@@ -28,6 +30,8 @@ class PolicyKwargs(Params):
 
     activation_fn: Literal["ReLU", "Tanh", "ELU", "GELU", "LeakyReLU", "SiLU"] | None = None
     normalize_images: bool | None = None
+    optimizer_class: ImportPath | None = None
+    optimizer_kwargs: dict[str, Any] | None = None
 
 
 class SharedExtractor(PolicyKwargs):
@@ -62,7 +66,7 @@ class QuantileKwargs(PolicyKwargs):
     n_quantiles: int | None = Field(None, ge=1)
 
 
-class Common(Params):
+class Common(NetworkParams):
     n_envs: int = Field(1, ge=1, le=4096, description="Parallel copies of the environment. They share the budget.")
     net_arch: Widths | None = Field(None, description="The widths of the hidden layers. By default, SB3's.")
     gamma: float = Field(0.99, ge=0, le=1, description="The discount.")
@@ -129,6 +133,16 @@ class OffPolicy(Common):
     learning_starts: Count = Field(100, description="The random steps before the first update.")
     gradient_steps: int = Field(1, ge=-1, description="The updates in each round; -1 for one for each step taken.")
     n_steps: int = Field(1, ge=1, description="The rewards in each target, before it bootstraps.")
+    replay_buffer_class: ImportPath | None = Field(
+        None, description="Another replay buffer, such as `stable_baselines3.HerReplayBuffer`."
+    )
+    replay_buffer_kwargs: dict[str, Any] | None = Field(None, description="That class's own arguments.")
+
+    @model_validator(mode="after")
+    def _keeps_its_n_steps(self) -> Self:
+        if self.replay_buffer_class and self.n_steps > 1:
+            raise ValueError("SB3 ignores n_steps with a replay_buffer_class; set n_steps to 1")
+        return self
 
 
 class DqnParams(OffPolicy):

@@ -36,7 +36,9 @@ class MeteredVecEnv(VecEnv):
         return [None] * self.num_envs
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
-        return list(getattr(self.envs, method_name)(*args, **kwargs))
+        """`action_masks` gives a row for each copy. HER asks `compute_reward` of the first copy alone."""
+        result = getattr(self.envs, method_name)(*args, **kwargs)
+        return list(result) if indices is None else [result]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         raise AttributeError(attr_name)

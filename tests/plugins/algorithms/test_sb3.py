@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from benchmark_core.training.trainer import Trainer
+from benchmark_plugins.algorithms.network_params import NetworkParams
 from benchmark_plugins.algorithms.sb3.declarations import SB3_ALGORITHMS
 
 CARTPOLE = {"use": "gymnasium", "params": {"id": "CartPole-v1"}}
@@ -43,7 +44,8 @@ def models(monkeypatch):
 @pytest.mark.parametrize("plugin", SB3_ALGORITHMS, ids=lambda plugin: plugin.name)
 def test_names_and_defaults_are_sb3s(plugin):
     theirs = inspect.signature(getattr(import_module(plugin.dependencies[0]), plugin.model)).parameters
-    ours = plugin.Params().model_dump(exclude={"n_envs", "net_arch", "policy_kwargs", "noise_type", "noise_std"})
+    renamed = {"n_envs", "net_arch", "policy_kwargs", "noise_type", "noise_std", *NetworkParams.model_fields}
+    ours = plugin.Params().model_dump(exclude=renamed)
     assert ours == {name: theirs[name].default for name in ours}
 
 
@@ -108,3 +110,51 @@ def test_tiny_pictures_get_no_cnn(lab, models):
     plugins = {"plugins": [str(lab.write("tiny.py", source))]}
     lab.train(suite("sb3-ppo", {"use": "lottery"}, ON_POLICY, 20) | plugins)
     assert type(models[0].policy.features_extractor).__name__ == "FlattenExtractor"
+
+
+def test_an_extractor_and_an_optimiser_can_be_named(lab, models):
+    lab.write(
+        "nets.py",
+        """
+        from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+        class First(BaseFeaturesExtractor):
+            def forward(self, observations):
+                return observations[:, : self.features_dim]
+        """,
+    )
+    optimiser = {"optimizer_class": "torch.optim.SGD", "optimizer_kwargs": {"momentum": 0.5}}
+    params = {"features_extractor_class": "nets.First", "features_extractor_kwargs": {"features_dim": 3}}
+    lab.train(suite("sb3-ppo", CARTPOLE, ON_POLICY | params | {"policy_kwargs": optimiser}, 20))
+    policy = models[0].policy
+    assert policy.mlp_extractor.policy_net[0].in_features == 3
+    assert (type(policy.optimizer), policy.optimizer.defaults["momentum"]) == (torch.optim.SGD, 0.5)
+
+
+@pytest.mark.parametrize(("name", "params"), [("sb3-ppo", ON_POLICY), ("sb3-dqn", OFF_POLICY)])
+def test_layer_norm_standardises_what_each_hidden_dense_layer_hands_its_activation(lab, models, name, params):
+    game = {"use": "gridworld", "params": {"time_limit": 2}}
+    lab.train(suite(name, game, params | {"layer_norm": True, "net_arch": [8]}, 4))
+    policy, means = models[0].policy, []
+    for layer in policy.modules():
+        if isinstance(layer, torch.nn.ReLU | torch.nn.Tanh):
+            layer.register_forward_pre_hook(lambda _, x: means.append(x[0].mean().item()) if x[0].dim() == 2 else None)
+    policy.predict(np.ones((64, 84, 3), np.uint8))
+    assert means == pytest.approx([0, 0], abs=1e-6)  # the CNN's dense layer, and that of net_arch
+
+
+def test_her_relabels_goals_with_the_environments_own_reward(lab, models):
+    lab.write(
+        "flips.py",
+        """
+        import gymnasium as gym
+
+        gym.register("Flips-v0", "stable_baselines3.common.envs:BitFlippingEnv", kwargs={"n_bits": 6})
+        """,
+    )
+    her = {"replay_buffer_class": "stable_baselines3.HerReplayBuffer", "replay_buffer_kwargs": {"n_sampled_goal": 9}}
+    lab.train(suite("sb3-dqn", {"use": "gymnasium", "params": {"id": "flips:Flips-v0"}}, OFF_POLICY | her, 90))
+    batch = models[0].replay_buffer.sample(200)
+    reached = (batch.next_observations["achieved_goal"] == batch.next_observations["desired_goal"]).all(1)
+    assert reached.sum() > 40
+    assert torch.equal(batch.rewards[:, 0], reached.float() - 1)

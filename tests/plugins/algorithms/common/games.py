@@ -24,6 +24,9 @@ SIGHTS = {
     "channels-last": (image(36, 40, 3), lambda cue: picture(cue, (36, 40, 3), 2)),
     "channels-first": (image(3, 36, 40), lambda cue: picture(cue, (3, 36, 40), 0)),
     "tiny-image": (image(7, 7, 3), lambda cue: picture(cue, (7, 7, 3), 2)),
+    "codes": (image(7, 7, 3), lambda cue: np.pad([[[cue, 1, 0]]], ((3, 3), (3, 3), (0, 0))).astype(np.uint8)),
+    "bits": (spaces.Box(0, 1, (4, 4, 3), np.uint8), lambda cue: picture(cue, (4, 4, 3), 2) // 255),
+    "flags": (spaces.Box(0, 1, (3, 5, 5), bool), lambda cue: picture(cue, (3, 5, 5), 0) > 0),
     # Neither part tells the cue alone.
     "dict": (
         spaces.Dict(camera=image(36, 36, 3), rest=spaces.Tuple([spaces.MultiBinary(1)])),
@@ -35,6 +38,7 @@ ANSWERS = {
     "branches": (spaces.MultiDiscrete([3, 4], start=[0, 2]), lambda cue: np.array([cue, 5 - cue])),
     "binary": (spaces.MultiBinary(2), lambda cue: np.array([cue % 2, cue // 2])),
     "continuous": (spaces.Box(-1, 3, (1, 2)), lambda cue: np.array([[cue, 1 - cue / 2]])),
+    "far": (spaces.Box(15, 19, (1,)), lambda cue: np.array([16 + cue])),
 }
 
 
@@ -65,7 +69,7 @@ class EchoEnv(gym.Env):
             assert action in self.action_space, f"{action} is outside {self.action_space}"
         if self.params.strict and self.params.masked:
             assert np.ravel(action - self.action_space.start)[0] != self.forbidden, "a forbidden action"
-        reward = 1 - min(np.abs(action - self.answer(self.cue)).mean(), 1)
+        reward = self.params.pay * (1 - min(np.abs(action - self.answer(self.cue)).mean(), 1))
         self.time += 1
         over = self.time >= self.params.length and self.np_random.random() < self.params.ending
         return self.next_cue(), reward, over and not self.params.truncates, over and self.params.truncates, {}
@@ -81,6 +85,7 @@ class Echo(Environment):
         length: int = 1
         ending: float = 1.0
         truncates: bool = False
+        pay: float = 1.0
         strict: bool = True
 
     def make(self):

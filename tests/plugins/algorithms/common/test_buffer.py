@@ -35,9 +35,9 @@ def test_replay_gives_every_recent_transition_of_a_seed_and_none_crosses_a_reset
             buffer.add_last_frames(frames(t + 1, is_last=1))
     batch = buffer.sample(Streams(rng.spawn(seeds), "cpu"), 400, 0.5, n_steps)
 
-    assert torch.equal(batch.actions, batch.frames[0])
+    assert torch.equal(batch.actions, batch.observations[0])
     for i in range(seeds):
-        drawn = {tuple(frame[:2]): k for k, frame in enumerate(batch.frames[0][i].tolist())}
+        drawn = {tuple(frame[:2]): k for k, frame in enumerate(batch.observations[0][i].tolist())}
         recent = range(max(steps - capacity, 0), steps)
         assert set(drawn) == {(t, i * copies + copy) for t in recent for copy in range(copies)}
         for (first, lane), k in drawn.items():
@@ -49,7 +49,7 @@ def test_replay_gives_every_recent_transition_of_a_seed_and_none_crosses_a_reset
                 assert batch.discounts[i, k] == 0
             else:
                 assert batch.discounts[i, k] == 0.5 ** (last + 1 - first)
-                assert batch.next_frames[0][i, k].tolist() == [last + 1, lane, fates[last, lane] == TRUNCATES]
+                assert batch.next_observations[0][i, k].tolist() == [last + 1, lane, fates[last, lane] == TRUNCATES]
 
 
 def test_pixel_replay_takes_little_more_than_its_frames_and_says_so_beforehand(lab, plugins):

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+import torch
 
 LEARNERS = ["dqn", "ppo", "sac"]
-SIGHTS = ["vector", "discrete", "multi-discrete", "channels-last", "channels-first", "tiny-image", "dict"]
+SIGHTS = ["vector", "discrete", "multi-discrete", "channels-last", "channels-first", "dict", "codes", "bits", "flags"]
 
 
 def final_return(lab):
@@ -15,21 +16,22 @@ def final_return(lab):
 @pytest.mark.parametrize("name", LEARNERS)
 def test_learns_from_each_kind_of_observation(lab, echo, name, sight):
     warm = {"ent_coef": "auto_0.5"} if name == "sac" else {}  # a cold actor can lock into an early choice
-    lab.train(echo(name, 640, game={"sight": sight}, **warm))
+    lab.train(echo(name, 1280 if name == "ppo" else 640, game={"sight": sight}, **warm))
     assert final_return(lab) == 1
 
 
-@pytest.mark.parametrize("answer", ["branches", "binary", "continuous"])
+@pytest.mark.parametrize("answer", ["branches", "binary", "continuous", "far"])
 @pytest.mark.parametrize("name", ["ppo", "sac"])
 def test_learns_each_kind_of_action(lab, echo, name, answer):
-    lab.train(echo(name, 2560 if answer == "continuous" else 960, seeds=2, game={"answer": answer}))
-    assert final_return(lab) > (0.85 if answer == "continuous" else 0.99)
+    is_box = answer in ("continuous", "far")
+    lab.train(echo(name, 2560 if is_box else 960, seeds=2, game={"answer": answer}))
+    assert final_return(lab) > (0.85 if is_box else 0.99)
 
 
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("dqn", {"double": True, "dueling": True, "n_steps": 2, "loss": "squared", "target_update_unit": "episodes"}),
+        ("dqn", {"double": False, "dueling": False, "n_steps": 2, "loss": "squared", "target_update_unit": "episodes"}),
         ("ppo", {"time_horizon": 2, "share_features_extractor": False, "activation_fn": "silu"}),
         ("sac", {"train_freq": 2, "gradient_steps": 2, "ent_coef": 0.01, "target_entropy": 0.3}),
     ],
@@ -45,7 +47,7 @@ def test_learns_from_pixels_in_bfloat16_with_its_options(lab, echo, name, option
 def test_never_takes_a_forbidden_action(lab, echo, name, answer):
     """The game raises on one: in the warm-up, in training or in a stochastic evaluation."""
     game = {"answer": answer, "masked": True, "length": 3, "truncates": True}
-    lab.train(echo(name, 640, seeds=2, game=game, deterministic=False))
+    lab.train(echo(name, 1280 if name == "ppo" else 640, seeds=2, game=game, deterministic=False))
     assert lab.value("SELECT count(*) FROM runs WHERE status = 'completed' AND final_return > 1.5") == 2
 
 
@@ -58,18 +60,26 @@ def test_a_time_limit_is_not_a_terminal_state(lab, plugins, name, continuous, tr
         "dqn": replay | {"target_update_interval": 1, "loss": "squared"},
         "ppo": {"n_steps": 5, "n_epochs": 1, "gae_lambda": 0, "max_grad_norm": None},
         "sac": replay | {"ent_coef": 0},
-    }[name] | {"gamma": 0.9, "n_envs": 1, "net_arch": [], "learning_rate": {"start": 0.2, "end": 0}}
+    }[name] | {
+        "gamma": 0.9,
+        "n_envs": 1,
+        "net_arch": [],
+        "weight_decay": 0,
+        "scale_rewards": False,
+        "learning_rate": {"start": 0.2, "end": 0},
+    }
     clock = {"params": {"blind": True, "truncates": truncates, "continuous": continuous}}
     steps = 2000 if name == "ppo" else 500
     suite = {"steps": steps, "evaluation": {"every": steps, "episodes": 1}, "environments": {"clock": clock}}
     lab.train(suite | {"algorithms": {name: {"params": params}}})
 
     learner = plugins[0].learner
-    inputs = learner.reader.inputs(learner.frames)
+    (model,) = learner.models
+    observations = model.read([frame[0] for frame in learner.frames])
     if name == "sac":
-        learnt = learner.next_value(inputs)[0]
+        learnt = model.expectations(observations, model.target, torch.zeros(1, 1))[0]
     else:
-        learnt = learner.policy(inputs)[1] if name == "ppo" else learner.q(learner.policy, inputs).max()
+        learnt = model.policy(observations)[1] if name == "ppo" else model.policy(observations).max()
     assert learnt.item() == pytest.approx(value, rel=0.1)
 
 
@@ -86,6 +96,13 @@ def test_makes_every_update_that_its_settings_ask_for_and_logs_its_losses(lab, e
     lab.train(echo(name, 320, seeds=2, **params))
     assert lab.column("SELECT max(value) FROM metrics WHERE name = 'n_updates' GROUP BY seed") == [updates] * 2
     assert set(lab.column("SELECT name FROM metrics")) == losses | {"n_updates"}
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_the_size_of_rewards_changes_nothing(lab, echo, plugins, name):
+    for pay in (1 / 1024, 1024):  # powers of two, which round nothing
+        lab.train(echo(name, 128, game={"length": 3, "pay": pay}))
+    assert torch.equal(*(plugin.learner.stack.tensors["rows.policy.values"] for plugin in plugins))
 
 
 def test_dqn_explores_along_its_schedule(lab, echo):

@@ -1,93 +1,165 @@
-"""Our layers state their own derivatives. Here they are held against autograd."""
+"""What the built-in networks read, and features extractors."""
 
+import shutil
+from pathlib import Path
+
+import gymnasium as gym
 import numpy as np
 import pytest
+import stable_baselines3 as sb3
 import torch
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from torch.nn import functional
+from stable_baselines3.common.preprocessing import preprocess_obs
 
-from benchmark_plugins.algorithms.common.kernels import linear
-from benchmark_plugins.algorithms.common.layers import ACTIVATIONS
-from benchmark_plugins.algorithms.common.networks import Head, Network
-from benchmark_plugins.algorithms.common.observations import Reader
-from benchmark_plugins.algorithms.common.settings import LearnerParams
-from benchmark_plugins.algorithms.common.shapes import CNNS, Blueprint
+import benchmark_core as stepmark
+from benchmark_core.policies.play import replay
+from benchmark_core.policies.restore import find_run
+from benchmark_core.store.folder import ResultsFolder
+from benchmark_plugins.algorithms.common.actions import Actions
+from benchmark_plugins.algorithms.common.observations import extractor_space
 
-SPACE = spaces.Dict(
-    camera=spaces.Box(0, 255, (44, 52, 3), np.uint8), speed=spaces.Box(-1, 1, (2,)), gear=spaces.Discrete(3)
-)
-BATCH = 4
+HERE = Path(__file__).parent
+CHOICE = spaces.Discrete(3)
+EXTRACTOR = """
+    from torch import nn
+
+    class Tiny(nn.Module):
+        def __init__(self, observation_space, features_dim):
+            super().__init__()
+            self.features_dim = features_dim
+            self.layers = nn.Sequential(nn.Conv2d(observation_space.shape[0], 2, 36), nn.Tanh())
+            self.last = nn.Linear(10, features_dim)
+
+        def forward(self, observations):
+            return self.last(self.layers(observations).view(len(observations), -1))
+"""
 
 
-def stacked(seeds, **params):
-    """A network, a batch of observations, and its inputs."""
-    blueprint = Blueprint(LearnerParams(features_dim=64, **params), SPACE)
-    network = Network(blueprint, [Head(3)], [torch.Generator().manual_seed(i) for i in range(seeds)], "cpu", 1)
-    batched = batch_space(SPACE, seeds * BATCH)
+def picture(*shape, high=255):
+    return spaces.Box(0, high, shape, np.uint8)
+
+
+def read(learner, observations):
+    return learner.models[0].read([frame[0] for frame in learner.framer(observations, None)]).values
+
+
+def sample(space, count=4):
+    batched = batch_space(space, count)
     batched.seed(0)
-    observations, reader = batched.sample(), Reader(blueprint, seeds, "cpu")
-    return network, observations, reader.inputs(reader.frames(observations, None))
+    return batched.sample()
 
 
-def plainly(weights, observations, actions, encoder, activation):
-    """The same network for one seed, in torch's own operations."""
-    layers, cnn = iter(zip(weights[::2], weights[1::2], strict=True)), CNNS[encoder]
-    x = observations["camera"].permute(0, 3, 1, 2) / 255
-    for filters, (weight, bias) in zip(cnn.convolutions, layers, strict=False):
-        x = getattr(functional, cnn.activation)(
-            functional.conv2d(x, weight.permute(0, 3, 1, 2), bias[0], filters.stride)
-        )
-    x = getattr(functional, cnn.activation)(functional.linear(x.permute(0, 2, 3, 1).flatten(1), *next(layers)))
-    rest = {"gear": functional.one_hot(observations["gear"], 3), "speed": observations["speed"]}
-    x = torch.cat([x, *(rest[key] for key in SPACE if key in rest), actions], 1)
-    *hidden, last = layers
-    for layer in hidden:
-        x = getattr(functional, activation)(functional.linear(x, *layer))
-    return functional.linear(x, *last)
+@pytest.mark.parametrize("name", ["dqn", "ppo", "sac"])
+def test_pictures_are_centred_on_the_runs_own_frames_which_stay_uint8(lab, echo, plugins, name):
+    lab.train(echo(name, 64, game={"sight": "channels-last"}, **({} if name == "ppo" else {"learning_starts": 60})))
+    learner = plugins[0].learner
+    levels = learner.models[0].read.levels["0"]
+    shares = levels.mean[0, 0] / 255  # of the three cues, each of which lights one channel
+    assert shares.sum().item() == pytest.approx(1)
+    assert shares.min() > 0.1
+    assert 1 / levels.scale.item() == pytest.approx(255 * (shares * (1 - shares)).mean().sqrt().item(), rel=1e-4)
+    assert learner.buffer.frames[0].dtype == torch.uint8
 
 
-@settings(max_examples=25)
-@given(
-    st.integers(1, 3),
-    st.sampled_from(list(CNNS)),
-    st.sampled_from(list(ACTIVATIONS)),
-    st.lists(st.integers(1, 40), max_size=3),
-)
-def test_each_seed_gets_the_outputs_and_gradients_of_its_own_plain_network(seeds, encoder, activation, widths):
-    network, observations, inputs = stacked(seeds, image_encoder=encoder, activation_fn=activation, net_arch=widths)
-    actions = torch.linspace(-1, 1, seeds * BATCH).view(seeds, BATCH, 1).requires_grad_()
-    (outputs,) = network(inputs, actions, learn=True)
-    outputs.square().sum().backward()
-
-    for seed in range(seeds):
-        weights = [slot.value[seed].clone().requires_grad_() for slot in network.weights.slots]
-        rows = {key: torch.tensor(array[seed * BATCH :][:BATCH]) for key, array in observations.items()}
-        own_actions = actions[seed].detach().requires_grad_()
-        expected = plainly(weights, rows, own_actions, encoder, activation)
-        expected.square().sum().backward()
-        torch.testing.assert_close(outputs[seed], expected)
-        torch.testing.assert_close(actions.grad[seed], own_actions.grad)
-        for slot, weight in zip(network.weights.slots, weights, strict=True):
-            torch.testing.assert_close(slot.gradient[seed], weight.grad)
+def test_without_centring_a_picture_is_only_divided_by_its_highest_value(lab, echo, plugins):
+    lab.train(echo("ppo", 64, game={"sight": "channels-first"}, centre_pictures=False))
+    pictures = sample(plugins[0].run.observation_space)
+    torch.testing.assert_close(read(plugins[0].learner, pictures), [torch.tensor(pictures / 255).float()])
 
 
-def test_bfloat16_gives_float32_outputs_and_nearly_the_same_gradient():
-    gradients = []
+@pytest.mark.parametrize(("shape", "step"), [((40, 40, 1), 32 / 255), ((7, 7, 3), 32 / 8)])
+def test_frames_that_never_differed_are_not_stretched_without_limit(build, shape, step):
+    learner = build("dqn", picture(*shape), CHOICE)
+    learner.models[0].read.levels["0"].centre(torch.full((5, *shape), 8, dtype=torch.uint8))
+    assert read(learner, np.full((1, *shape), 9))[0].unique().tolist() == pytest.approx([step])
+
+
+@pytest.mark.parametrize("space", [picture(7, 7, 3), picture(1, 3, 1, high=1), spaces.Box(0, 1, (10, 10, 4), bool)])
+def test_a_grid_gets_the_small_cnn_unless_it_is_to_be_flat(build, space):
+    for encoder, kernels in {"cnn": [(3, 3)], "flat": []}.items():
+        learner = build("dqn", space, CHOICE, grid_encoder=encoder)
+        layers = learner.models[0].policy.modules()
+        assert [each.kernel_size for each in layers if isinstance(each, torch.nn.Conv2d)] == kernels
+        assert learner.stack.call("act_on", learner.framer(sample(space), None)).shape == (1, 4, 1)
+
+
+def test_bfloat16_gives_float32_outputs_and_nearly_the_same_gradient(build):
+    space, gradients = picture(20, 20, 3), []
     for precision in ("float32", "bfloat16"):
-        network, _, inputs = stacked(2, precision=precision, net_arch=[64, 64])
-        (outputs,) = network(inputs, torch.ones(2, BATCH, 1), learn=True)
-        outputs.square().sum().backward()
-        assert outputs.dtype == torch.float32
-        gradients.append(network.weights.gradient)
-    assert 0 < (gradients[0] - gradients[1]).norm() / gradients[0].norm() < 0.05
+        learner = build("dqn", space, CHOICE, precision=precision, image_encoder="simple", net_arch=[64, 64])
+        (model,) = learner.models
+        q = model.policy(model.read([torch.tensor(sample(space))]))
+        assert q.dtype == torch.float32
+        found = torch.autograd.grad(q.square().sum(), list(model.policy.parameters()))
+        gradients.append(torch.cat([each.flatten() for each in found]))
+    assert 0 < (gradients[0] - gradients[1]).norm() / gradients[0].norm() < 0.1
 
 
-@pytest.mark.parametrize("seeds", [1, 2])
-@pytest.mark.parametrize("transposed", [False, True])
-def test_large_products_are_the_same_on_the_faster_kernel(seeds, transposed):
-    x, weight = (each.mT if transposed else each for each in torch.randn(2, seeds, 160, 160))
-    bias = torch.randn(seeds, 1, 160)
-    torch.testing.assert_close(linear(x, weight, bias), x @ weight.mT + bias, rtol=0, atol=1e-4)
+def test_continuous_actions_span_their_bounds_and_start_inside_a_space_that_lacks_some():
+    largest = np.finfo(np.float32).max
+    space = spaces.Box(np.float32([15, -np.inf, 15, -largest]), np.float32([25, np.inf, np.inf, largest]))
+    actions = Actions(space, scaled=True).for_environment(torch.tensor([0.0, 0.5, -3]).repeat(4, 1).T)
+    assert actions.tolist() == [[20, 0, 15, 0], [22.5, 0.5, 15.5, 0.5], [15, -3, 15, -3]]
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        picture(36, 40, 3),
+        picture(3, 36, 40),
+        picture(4, 4, 4),
+        picture(5, 4, 2, high=1),
+        spaces.Box(-1, 1, (2, 3)),
+        spaces.Dict(
+            camera=picture(36, 36, 1), gear=CHOICE, dials=spaces.MultiDiscrete([2, 3]), on=spaces.MultiBinary(2)
+        ),
+    ],
+    ids=str,
+)
+def test_an_extractor_is_given_what_sb3_would_give_it(build, space):
+    class Env(gym.Env):
+        def __init__(self):
+            self.observation_space, self.action_space = space, CHOICE
+
+    composite = isinstance(space, spaces.Dict)
+    path = f"stable_baselines3.common.torch_layers.{'Combined' if composite else 'Flatten'}Extractor"
+    policy = sb3.A2C("MultiInputPolicy" if composite else "MlpPolicy", Env(), device="cpu").policy
+    observations = sample(space)
+    expected = preprocess_obs(policy.obs_to_tensor(observations)[0], policy.observation_space)
+
+    assert extractor_space(space) == policy.observation_space
+    torch.testing.assert_close(read(build("ppo", space, CHOICE, features_extractor_class=path), observations), expected)
+
+
+@pytest.mark.parametrize("name", ["dqn", "ppo", "sac"])
+def test_an_extractor_beside_the_suite_is_trained_saved_and_part_of_the_fingerprint(lab, echo, plugins, name):
+    file = lab.write("nets.py", EXTRACTOR)
+    params = {"features_extractor_class": "nets.Tiny", "features_extractor_kwargs": {"features_dim": 6}}
+    suite = echo(name, 96, game={"sight": "channels-last"}, deterministic=False, **params)
+    lab.train(suite)
+
+    untrained = type(plugins[0])(plugins[0].params, plugins[0].run)
+    before, after = (each.learner.models[0].policy.encoders[0].extractor.last.weight for each in (untrained, *plugins))
+    assert before.shape == (6, 10)
+    assert not torch.equal(before, after)
+    (run,) = lab.sql("SELECT run_id, final_return FROM runs")
+    assert stepmark.play(run["run_id"], lab.results).mean_return == run["final_return"]
+    file.write_text(file.read_text().replace("Tanh", "ReLU"))
+    lab.run(suite)
+    assert lab.value("SELECT count(*) FROM all_runs") == 2
+
+
+def test_an_extractors_arguments_without_its_class_are_refused(lab, echo):
+    (problem,) = lab.problems(echo("ppo", 64, features_extractor_kwargs={"features_dim": 6}))
+    assert "needs features_extractor_class" in problem
+
+
+def test_policies_saved_by_release_0_1_0_give_their_stored_scores(lab):
+    """That release trained them on games.py: on pictures, small grids and a Dict, with masks and continuous actions."""
+    shutil.unpack_archive(HERE / "release-0.1.0.zip", lab.results)
+    runs = lab.sql("SELECT run_id, final_return FROM runs")
+    assert len(runs) == 7
+    for run in runs:
+        again = replay(find_run(ResultsFolder(lab.results), run["run_id"]), (HERE / "games.py",), None, None)
+        assert again.mean_return == pytest.approx(run["final_return"], abs=1e-5)

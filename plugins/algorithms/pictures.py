@@ -1,4 +1,4 @@
-"""Which observations SB3 takes for pictures."""
+"""Which observations SB3 takes for pictures. A features extractor counts on the same under our learners."""
 
 from typing import Any
 
@@ -10,6 +10,11 @@ SMALLEST_CNN_INPUT = 36
 def is_scaled_image(space: Any) -> bool:
     """SB3's own idea of a picture."""
     return is_image(space) and (space.low == 0).all() and (space.high == 255).all()
+
+
+def is_transposed(space: Any) -> bool:
+    """Whether SB3 moves its last axis to the front."""
+    return is_scaled_image(space) and space.shape[0] > min(space.shape)
 
 
 def fits_cnn(space: Any) -> bool:
