@@ -59,7 +59,7 @@ def test_the_examples_of_the_page_on_checks_work(lab):
         exec(code)
 
 
-@pytest.mark.parametrize("file", ["script/plugin.py", "pqn/stepmark_pqn.py"])
+@pytest.mark.parametrize("file", ["script/plugin.py", "pqn/stepmark_pqn.py", "munchausen/munchausen.py"])
 def test_the_example_algorithms_conform(lab, file):
     results = {result.check: result.status for result in stepmark.check(EXAMPLES / file) if "discrete" in result.case}
     assert "failed" not in results.values()
