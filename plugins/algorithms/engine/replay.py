@@ -1,12 +1,23 @@
 """From a tape to a Python function that runs its steps, one to a line."""
 
 from collections.abc import Callable, Hashable
+from operator import attrgetter
 from typing import Any
 
 from torch import Tensor
 
+from .kernels import aten
 from .nests import tensors_in
 from .tape import Step, Tape, identity
+
+_HAVE_METHODS = """
+    add.Tensor add_.Tensor sub.Tensor sub_.Tensor mul.Tensor mul_.Tensor mul.Scalar div.Tensor div.Scalar neg.default
+    exp.default pow.Tensor_Scalar clamp.default relu_.default sum.dim_IntList mean.default mean.dim amax.default
+    argmax.default gather.default scatter_add.default view.default select.int t.default transpose.int permute.default
+    squeeze.dim squeeze.dims unsqueeze.default expand.default
+"""
+_METHODS = {attrgetter(name)(aten): getattr(Tensor, name.partition(".")[0]) for name in _HAVE_METHODS.split()}
+"""The common operations for which a tensor has a method with the same arguments. It is a microsecond quicker."""
 
 
 def replayer(tape: Tape) -> Callable[..., Any]:
@@ -35,7 +46,9 @@ def replayer(tape: Tape) -> Callable[..., Any]:
     last_use |= {identity(tensor): len(steps) for tensor in tensors_in(tape.output)}
     for i, step in enumerate(steps):
         arguments = [*map(source, step.args), *(f"{key}={source(value)}" for key, value in step.kwargs.items())]
-        call = f"{source(step.function)}({', '.join(arguments)})"
+        is_on_tensor = step.args and isinstance(step.args[0], Tensor)
+        function = _METHODS.get(step.function, step.function) if is_on_tensor else step.function
+        call = f"{source(function)}({', '.join(arguments)})"
         lines.append(call if step.written else f"{target(step.result)} = {call}")
         # Freeing a tensor at once lets the next one take its place in the cache.
         spent = {key for key in map(identity, step.operands + step.results) if last_use[key] == i and key in names}
