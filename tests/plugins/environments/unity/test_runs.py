@@ -20,7 +20,7 @@ def areas(lab, player="training-0"):
     ("algorithm", "params", "steps"),
     [
         ("q-learning", {"exploration_fraction": 0.8}, 800),
-        ("dqn", SMALL | {"train_freq": 1, "learning_starts": 200, "exploration_fraction": 0.6}, 2700),
+        ("dqn", SMALL | {"train_freq": 1, "learning_starts": 200, "exploration_fraction": 0.6, "gamma": 0.8}, 2700),
         ("ppo", SMALL | {"n_steps": 32, "batch_size": 96, "learning_rate": 3e-3}, 2700),
         ("sac", SMALL | {"train_freq": 1, "learning_starts": 500, "learning_rate": 3e-3}, 2700),
         ("sb3-ppo", {"n_envs": 9, "n_steps": 32, "batch_size": 96, "gamma": 0.8, "learning_rate": 3e-3}, 4500),
