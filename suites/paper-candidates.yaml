@@ -13,15 +13,14 @@ x-deep: &deep
   gamma: 0.8
   weight_decay: 0
   scale_rewards: false
-  centre_pictures: false
-  learning_rate: {start: 1e-3, end: 0}
+x-fast: &fast {learning_rate: {start: 1e-3, end: 0}}
 x-replay: &replay
   <<: *deep
   n_envs: 8
   train_freq: 1
   gradient_steps: 2
   batch_size: 32
-x-dqn: &dqn {<<: *replay, double: true, dueling: false, target_update_interval: 250, exploration_final_eps: 0.2}
+x-dqn: &dqn {<<: *replay, double: true, target_update_interval: 250, exploration_final_eps: 0.2}
 x-ppo: &ppo {<<: *deep, n_envs: 16, n_steps: 32, batch_size: 64, ent_coef: 0.01}
 
 algorithms:
@@ -31,15 +30,15 @@ algorithms:
     sweep: {learning_rate: [0.5, 1.0], exploration_fraction: [0.02, 0.2]}
   ppo:
     steps: 100k
-    params: *ppo
+    params: {<<: [*ppo, *fast]}
     sweep: {n_epochs: [3, 6], gae_lambda: [0.5, 0.8]}
   dqn:
     steps: 100k
-    params: {<<: *dqn, exploration_fraction: 0.2}
+    params: {<<: [*dqn, *fast], exploration_fraction: 0.2}
     sweep: {n_steps: [1, 3], dueling: [false, true]}
   sac:
     steps: 100k
-    params: {<<: *replay, tau: 0.02}
+    params: {<<: [*replay, *fast], tau: 0.02}
     sweep: {n_steps: [1, 3], target_entropy_ratio: [0.3, 0.6]}
 
   # A second round, chosen after the first. At 1e-3, a DQN and a SAC had never learnt at all.
@@ -57,7 +56,7 @@ algorithms:
   dqn-2:
     use: dqn
     steps: 100k
-    params: {<<: *dqn, exploration_fraction: 0.1, n_steps: 1, gradient_steps: 3}
+    params: {<<: *dqn, dueling: false, exploration_fraction: 0.1, n_steps: 1, gradient_steps: 3}
     sweep: *slower
   sac-2:
     use: sac

@@ -1,5 +1,5 @@
 # The founding study's games and observations, with the best settings in paper-candidates.
-# Its pictures are centred, which the candidates' were not. docs/paper.md has the results.
+# docs/paper.md has the results.
 description: Q-learning, DQN, SAC and PPO on Basic and GridWorld, each the best of six candidates.
 seeds: 5
 baseline: random
