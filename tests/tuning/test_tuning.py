@@ -141,12 +141,12 @@ def test_trials_numbers_sort_as_numbers(lab):
 
 def test_the_tuned_suite_means_the_same_files_wherever_it_is_written(lab):
     lab.write("project/pay.txt", "7")
-    lab.write("project/extras.py", "import gymnasium\nclass Same(gymnasium.Wrapper): ...")
+    lab.write("project/own_wrappers.py", "import gymnasium\nclass Same(gymnasium.Wrapper): ...")
     reads = "float((self.folder / 'pay.txt').read_text())"
     source = lab.toys.read_text().replace("ClockEnv(self.params)", f"ClockEnv(self.Params(reward={reads}))")
     lab.write("project/mine.py", source)
     lab.write("elsewhere/pay.txt", "1")
-    clock = {"wrappers": ["extras.Same"], "files": ["pay.txt"]}
+    clock = {"wrappers": ["own_wrappers.Same"], "files": ["pay.txt"]}
     file = lab.suite(TOY | {"plugins": ["mine.py"], "environments": {"clock": clock}}, "project/suite.yaml")
     lab.write("project/suite.yaml", file.read_text().replace("0, 1, 2", "0, 1"))
     tuned = stepmark.tune(file, lab.results, trials=1, output="elsewhere/tuned.yaml").suite

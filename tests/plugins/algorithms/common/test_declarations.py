@@ -85,4 +85,5 @@ def test_the_settings_shown_in_the_docs_are_valid(lab, name):
 
 @pytest.mark.parametrize("suite", sorted((ROOT / "benchmarks" / "learners").glob("*.yaml")), ids=lambda file: file.stem)
 def test_the_suites_behind_the_docs_figures_are_valid(suite):
+    pytest.importorskip({"defaults": "Box2D", "minigrid": "minigrid"}.get(suite.stem, "gymnasium"))
     assert not stepmark.validate(suite).warnings

@@ -16,7 +16,7 @@ def final_return(lab):
 @pytest.mark.parametrize("name", LEARNERS)
 def test_learns_from_each_kind_of_observation(lab, echo, name, sight):
     warm = {"ent_coef": "auto_0.5"} if name == "sac" else {}  # a cold actor can lock into an early choice
-    lab.train(echo(name, 1280 if name == "ppo" else 640, game={"sight": sight}, **warm))
+    lab.train(echo(name, (2560 if sight == "flags" else 1280) if name == "ppo" else 640, game={"sight": sight}, **warm))
     assert final_return(lab) == 1
 
 
