@@ -37,7 +37,7 @@ def tried(name: str, folder: str, **keys: str) -> float:
         "folder": folder,
         "seeds": 1,
         "steps": 60,
-        "evaluation": {"every": 30, "episodes": 2, "max_episode_steps": 20},
+        "evaluation": {"every": 30, "episodes": 2, "max_episode_steps": 10},
         "environments": {"game": {"use": "gymnasium", "params": {"id": name}, **keys}},
         "algorithms": ["random"],
     }

@@ -157,7 +157,7 @@ class Trainer:
         """For what no exception is sure to end. It may be called in any thread, or in a fork of the job."""
         assert self._folder
         (self._folder / LAST_WORDS).write_text(error, encoding="utf-8")
-        os.kill(self._process, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
+        os.kill(self._process, getattr(signal, "SIGKILL", signal.SIGTERM))
         os._exit(1)
 
     def _run(self, index: int, lanes: Lanes) -> Run:
