@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: quickstart test test-slow lint docs paper
+.PHONY: quickstart test test-slow gpu lint docs paper
 
 quickstart: .venv/installed
 	$(BIN)/stepmark run quickstart
@@ -12,6 +12,10 @@ test: .venv/installed-dev
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --quiet -m slow
+
+# Tests and times the learners on a GPU, and rewrites that table in docs/speed.md.
+gpu: .venv/installed-dev
+	$(BIN)/python benchmarks/gpu.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

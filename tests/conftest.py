@@ -15,6 +15,7 @@ from hypothesis import settings
 from ruamel.yaml import YAML
 
 import benchmark_core as stepmark
+from benchmark_core.execution.work import repeat_on_gpus
 from benchmark_core.policies.play import replay
 from benchmark_core.policies.restore import find_run
 from benchmark_core.processes.worker import Worker
@@ -22,9 +23,22 @@ from benchmark_core.store.folder import ResultsFolder
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
-os.environ.setdefault("OMP_NUM_THREADS", "1")  # as in a worker
+os.environ |= {"OMP_NUM_THREADS": "1", "CUBLAS_WORKSPACE_CONFIG": ":4096:8"}  # as in a worker
 
 TOYS = Path(__file__).parent / "toys.py"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="where the learners train: cpu, cuda or mps")
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    """On a GPU, in full float32, so that its numbers can be held against a CPU's."""
+    if (name := request.config.getoption("device")) != "cpu":
+        repeat_on_gpus()
+        sys.modules["torch"].backends.cudnn.allow_tf32 = False
+    return name
 
 
 class Lab:
@@ -35,8 +49,8 @@ class Lab:
 
     toys = TOYS
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, device="cpu"):
+        self.folder, self.device = folder, device
         self.results = folder / "results"
 
     def write(self, name, text):
@@ -58,7 +72,8 @@ class Lab:
             return self.write(name, suite)
         yaml = YAML(typ="safe", pure=True)
         yaml.sort_base_mapping_type_on_output = False
-        yaml.dump({"seeds": 1, "plugins": [str(TOYS)], **suite}, self.folder / name)
+        device = {} if self.device == "cpu" else {"device": self.device}
+        yaml.dump({"seeds": 1, "plugins": [str(TOYS)], **device, **suite}, self.folder / name)
         return self.folder / name
 
     def run(self, suite, **options):
@@ -153,11 +168,11 @@ class Lab:
 
 
 @pytest.fixture
-def lab(tmp_path, monkeypatch):
+def lab(tmp_path, monkeypatch, device):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    yield Lab(tmp_path)
+    yield Lab(tmp_path, device)
     for name, module in list(sys.modules.items()):  # helper modules that local plugins imported
         if str(tmp_path) in str(vars(module).get("__file__")) if hasattr(module, "__dict__") else False:
             del sys.modules[name]

@@ -1,7 +1,6 @@
 """What a job's process does."""
 
 import os
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -57,9 +56,16 @@ def load_code(job: Job) -> tuple[Registry, Code]:
     code = Codebase(registry).behind(job.settings, job.dependencies)
     import_all(sorted(code.libraries | code.modules.keys()))
     if job.device != "cpu":
-        import_all(["torch"])
-        sys.modules["torch"].use_deterministic_algorithms(True, warn_only=True)
+        repeat_on_gpus()
     return registry, code
+
+
+def repeat_on_gpus() -> None:
+    """Have torch choose kernels that give the same numbers each time."""
+    import torch
+
+    torch.set_deterministic_debug_mode("warn")  # as use_deterministic_algorithms, which takes a second of imports
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
 
 def preload_for(job: Job) -> Callable[[], None]:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .devices import to_device
 from .observations import Frames, Observations
 from .streams import Streams
 
@@ -120,4 +121,4 @@ class Buffer:
         return Transitions(frames, actions, self.tensor(rewards), self.tensor(discounts), self.next_frames(last))
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+        return to_device(array, self.device)

@@ -38,7 +38,7 @@ class Learner(ABC):
         for seed, each in enumerate(runs):
             with randomness.of(seed):
                 self.models.append((model_class or self.model_class)(params, each).finish(run.device))
-        self.params, self.runs, self.device = params, runs, run.device
+        self.params, self.runs, self.device = params, runs, torch.device(run.device)
         self.stack = Stack(self.models, randomness, eager=run.debug)
         self.framer = Framer(self.models[0].blueprint, len(runs), run.device)
         self.actions = Actions(run.action_space, scaled=getattr(params, "scale_actions", True))
@@ -114,7 +114,7 @@ class Learner(ABC):
                 self._fail_unless_finite("a weight", values.sum(1))
             self._evaluation_randomness = self._fresh_randomness()
         frames = self.framer(batch.observations, batch.action_masks)
-        noise = [] if batch.deterministic else self.noise(Streams(batch.rngs, self.device), frames[0].shape[1])
+        noise = [] if batch.deterministic else self.noise(Streams(batch.rngs, self.runs[0].device), frames[0].shape[1])
         actions = self.stack.call("act_on", frames, *noise, randomness=self._evaluation_randomness)
         return self.actions.for_environment(actions)
 
@@ -148,7 +148,7 @@ class Learner(ABC):
             tensor.copy_(state["tensors"][name])
 
     def _fresh_randomness(self) -> TorchRandomness:
-        return TorchRandomness([run.seed for run in self.runs], self.device)
+        return TorchRandomness([run.seed for run in self.runs], self.runs[0].device)
 
     def _fail_unless_finite(self, name: str, values: Tensor) -> None:
         for seed in set(np.flatnonzero(~np.isfinite(values.cpu().numpy())).tolist()) - self._failed:

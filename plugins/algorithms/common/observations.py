@@ -9,6 +9,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from ..pictures import is_scaled_image, is_transposed
+from .devices import to_device
 from .shapes import Blueprint, Sensor, first_columns
 
 Frames = list[Tensor]
@@ -44,7 +45,7 @@ class Framer:
             arrays.append(array if shift is None else array + shift)
         if masks is not None:
             arrays.append(np.array(masks, dtype=bool).reshape(self._seeds, len(masks) // self._seeds, -1))
-        return [torch.from_numpy(array).to(self._device) for array in arrays]
+        return [to_device(array, self._device) for array in arrays]
 
 
 def _shift(sensor: Sensor) -> np.ndarray | None:

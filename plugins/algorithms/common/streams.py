@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .devices import to_device
+
 
 class Streams:
     """Each method returns [seeds, *shape].
@@ -28,7 +30,7 @@ class Streams:
         return self.tensor(self._take("gumbel", shape))
 
     def tensor(self, numbers: np.ndarray) -> Tensor:
-        return torch.from_numpy(numbers.astype(np.float32)).to(self._device)
+        return to_device(numbers.astype(np.float32), self._device)
 
     def _take(self, draw: str, shape: tuple[int, ...]) -> np.ndarray:
         count, left = prod(shape), self._left.get(draw)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ..engine.batching import memory_order
 
-_ROW = 32  # a row is a multiple of so many numbers, so that it starts on a cache line and has no tail
+_ROW = 64  # a row is a multiple of so many numbers, so that it has no tail and is aligned alike for every seed
 
 
 class Weights(nn.Module):
@@ -20,11 +20,13 @@ class Weights(nn.Module):
 
     def __init__(self, parameters: Sequence[nn.Parameter]) -> None:
         super().__init__()
-        self.orders = [memory_order(parameter) for parameter in parameters]
+        # Odd sizes go last, or they would leave the matrices after them unaligned, and so on slower kernels.
+        places = sorted(range(len(parameters)), key=lambda place: parameters[place].numel() % _ROW != 0)
+        self.orders = {place: memory_order(parameters[place]) for place in places}
         self.padding = -sum(parameter.numel() for parameter in parameters) % _ROW
         self.register_buffer("values", self.flat([each.detach() for each in parameters]), persistent=False)
         start = 0
-        for parameter in parameters:
+        for parameter in map(parameters.__getitem__, places):
             parameter.data = self.values.as_strided(parameter.shape, torch.empty_like(parameter).stride(), start)
             start += parameter.numel()
         if any(parameter.requires_grad for parameter in parameters):
@@ -33,7 +35,7 @@ class Weights(nn.Module):
 
     def flat(self, tensors: Sequence[Tensor]) -> Tensor:
         """A tensor for each parameter, such as its gradient, laid out as the row is."""
-        parts = [tensor.permute(order).flatten() for tensor, order in zip(tensors, self.orders, strict=True)]
+        parts = [tensors[place].permute(order).flatten() for place, order in self.orders.items()]
         return torch.cat([*parts, torch.zeros(self.padding, device=parts[0].device)])
 
     def adam_step(self, gradient: Tensor, rate: Tensor, epsilon: float, decay: float) -> None:

@@ -11,6 +11,7 @@ from benchmark_core import Task
 
 from ..common.actions import allowed
 from ..common.buffer import Transitions
+from ..common.devices import to_device
 from ..common.learner import ReplayLearner
 from ..common.model import Metrics, Model, frozen
 from ..common.networks import Network
@@ -82,7 +83,7 @@ class DqnLearner(ReplayLearner):
     def noise(self, streams: Streams, batch: int, epsilon: float | None = None) -> list[Tensor]:
         """In an evaluation it is ε-greedy at the final ε, so that a saved policy is its weights alone."""
         explores = streams.uniform(batch, 1) < (self.params.exploration_final_eps if epsilon is None else epsilon)
-        return [torch.from_numpy(explores).to(self.device), streams.tensor(streams.uniform(batch, self.actions.size))]
+        return [to_device(explores, self.device), streams.tensor(streams.uniform(batch, self.actions.size))]
 
     def explore(self) -> Tensor:
         p = self.params

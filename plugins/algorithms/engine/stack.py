@@ -1,7 +1,7 @@
 """The models of several seeds, whose methods are called together."""
 
 import sys
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .batching import batched, stacked
+from .graphs import Graphs, Replay, in_turn
 from .kernels import keep_freed_memory
 from .nests import map_tensors, tensors_in
 from .python_state import global_generators, python_state
@@ -55,7 +56,9 @@ class Stack:
         for seed in range(len(models)):
             self._adopt(seed)
         self._summaries: dict[Hashable, str] = {}
-        self._replays: dict[Hashable, Callable[..., Any]] = {}
+        self._replays: dict[Hashable, Replay] = {}
+        device = next(iter(self.tensors.values())).device
+        self._graphs = Graphs(len(models), device) if device.type == "cuda" else None
         self._python_state: dict[str, object] = {}
 
     @np.errstate(all="ignore")  # some kernels are numpy's, and a seed that diverges is reported as such
@@ -111,20 +114,19 @@ class Stack:
             print(f"{name} cannot be traced, so the model runs eagerly, which is slower: {reason}", file=sys.stderr)
         return output
 
-    def _replay_of(self, tape: Tape, inputs: list[Tensor]) -> Callable[..., Any]:
+    def _replay_of(self, tape: Tape, inputs: list[Tensor]) -> Replay:
+        """Making it runs it, so the state is put back afterwards."""
         state = list(self.tensors.values())
         kept = [tensor.clone() for tensor in state]
         try:
-            stack = batched(tape, list(map(_copy, inputs)), state)
+            if state[0].is_cpu:
+                return _replay(tape, inputs, state)
+            alone = [slice(seed, seed + 1) for seed in range(len(self.models))]
+            replays = [_replay(tape, [each[seed] for each in inputs], [each[seed] for each in state]) for seed in alone]
+            return (self._graphs and self._graphs.capture(replays, inputs)) or in_turn(replays)
         finally:
             for tensor, values in zip(state, kept, strict=True):
                 tensor.copy_(values)
-        made = {result.untyped_storage() for step in stack.steps if not step.is_view for result in step.results}
-        made -= {tensor.untyped_storage() for tensor in state}
-        stack.output = map_tensors(  # a view of the state would change under the caller
-            lambda tensor: tensor if tensor.untyped_storage() in made else stack.run(torch.clone, tensor), stack.output
-        )
-        return replayer(stack)
 
     def _adopt(self, seed: int) -> None:
         """Move a model's tensors into its rows: at first, and whenever its code has assigned new ones."""
@@ -132,6 +134,16 @@ class Stack:
         for name, row in self._rows[seed].items():
             if own[name].untyped_storage() is not row.untyped_storage():
                 own[name].data = row.copy_(own[name].detach())
+
+
+def _replay(tape: Tape, inputs: list[Tensor], state: list[Tensor]) -> Replay:
+    stack = batched(tape, list(map(_copy, inputs)), state)
+    made = {result.untyped_storage() for step in stack.steps if not step.is_view for result in step.results}
+    made -= {tensor.untyped_storage() for tensor in state}
+    stack.output = map_tensors(  # a view of the state would change under the caller
+        lambda tensor: tensor if tensor.untyped_storage() in made else stack.run(torch.clone, tensor), stack.output
+    )
+    return replayer(stack)
 
 
 def _copy(tensor: Tensor) -> Tensor:

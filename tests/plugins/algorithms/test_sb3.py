@@ -95,7 +95,7 @@ def test_a_time_limit_is_not_a_terminal_state(lab, models, name, params, value):
     lab.train(
         suite(name, clock, params | {"gamma": 0.9, "net_arch": [8], "learning_rate": {"start": 0.05, "end": 0}}, 600)
     )
-    assert value(models[0], torch.zeros(1, 1)).item() == pytest.approx(10, abs=0.5)
+    assert value(models[0], torch.zeros(1, 1, device=lab.device)).item() == pytest.approx(10, abs=0.5)
 
 
 def test_replay_holds_no_transition_across_a_reset(lab, models):

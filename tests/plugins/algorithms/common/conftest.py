@@ -24,9 +24,9 @@ PLAIN["dqn"] |= {"double": False, "dueling": False}
 def build():
     """A learner outside the harness, and without the extras that it has by default, for tests of its equations."""
 
-    def build(name, observation_space, action_space, seeds=(0,), model=None, debug=False, **params):
+    def build(name, observation_space, action_space, seeds=(0,), model=None, debug=False, device="cpu", **params):
         task = observation_space, action_space, 1000, False
-        runs = [Run(*task, seed, "cpu", print, pytest.fail, debug) for seed in seeds]
+        runs = [Run(*task, seed, device, print, pytest.fail, debug) for seed in seeds]
         plugin = type("Variant", (ALGORITHMS[name],), {"Model": model})
         return plugin(plugin.Params(**PLAIN[name] | params), *runs).learner
 

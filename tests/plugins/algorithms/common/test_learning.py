@@ -77,7 +77,7 @@ def test_a_time_limit_is_not_a_terminal_state(lab, plugins, name, continuous, tr
     (model,) = learner.models
     observations = model.read([frame[0] for frame in learner.frames])
     if name == "sac":
-        learnt = model.expectations(observations, model.target, torch.zeros(1, 1))[0]
+        learnt = model.expectations(observations, model.target, torch.zeros(1, 1, device=learner.device))[0]
     else:
         learnt = model.policy(observations)[1] if name == "ppo" else model.policy(observations).max()
     assert learnt.item() == pytest.approx(value, rel=0.1)

@@ -65,7 +65,9 @@ def test_pictures_are_centred_on_the_runs_own_frames_which_stay_uint8(lab, echo,
 def test_without_centring_a_picture_is_only_divided_by_its_highest_value(lab, echo, plugins):
     lab.train(echo("ppo", 64, game={"sight": "channels-first"}, centre_pictures=False))
     pictures = sample(plugins[0].run.observation_space)
-    torch.testing.assert_close(read(plugins[0].learner, pictures), [torch.tensor(pictures / 255).float()])
+    torch.testing.assert_close(
+        read(plugins[0].learner, pictures), [torch.tensor(pictures / 255).float()], check_device=False
+    )
 
 
 @pytest.mark.parametrize(("shape", "step"), [((40, 40, 1), 32 / 255), ((7, 7, 3), 32 / 8)])

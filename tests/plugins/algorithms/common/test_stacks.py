@@ -8,8 +8,7 @@ import pytest
 import torch
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map
+from torch.utils._pytree import tree_map
 
 from benchmark_core import Batch
 from benchmark_plugins.algorithms.common.declaration import StackedAlgorithm
@@ -172,35 +171,3 @@ def test_weights_of_another_shape_are_refused(lab, echo, plugins):
     other = type(trained)(trained.params.model_copy(update={"net_arch": [8]}), trained.run)
     with pytest.raises(ValueError, match="another shape"):
         other.load_stack(list(lab.results.rglob("policy")))
-
-
-class OneDevice(TorchDispatchMode):
-    """Lets torch's meta device stand in for a GPU: an operation may not mix devices, and reading back gives zeros."""
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        kwargs = kwargs or {}
-        tensors = [leaf for leaf in tree_leaves([args, kwargs]) if isinstance(leaf, torch.Tensor) and leaf.dim()]
-        assert len({tensor.device for tensor in tensors}) <= 1, f"{operation} mixes devices"
-        if operation is torch.ops.aten._to_copy.default and args[0].is_meta and str(kwargs.get("device")) == "cpu":
-            return torch.zeros(args[0].shape, dtype=args[0].dtype)
-        if operation is torch.ops.aten._fused_adamw_.tensor_lr:  # it works in place, and meta lacks it
-            return None
-        return operation(*args, **kwargs)
-
-
-@pytest.mark.parametrize(("name", "answer"), KINDS)
-def test_a_stack_of_pixel_learners_keeps_to_its_device(lab, echo, plugins, monkeypatch, name, answer):
-    init, needs = StackedAlgorithm.__init__, StackedAlgorithm.needs.__func__
-    on_meta = lambda self, params, *runs: init(self, params, *(replace(run, device="meta") for run in runs))  # noqa: E731
-    monkeypatch.setattr(StackedAlgorithm, "__init__", on_meta)
-    monkeypatch.setattr(StackedAlgorithm, "needs", classmethod(lambda *args: replace(needs(*args), cpu_stack=2)))
-    if answer == "branches":  # the zeros that stand for its actions lie outside the second branch
-        monkeypatch.setattr("benchmark_core.training.meter.Meter.fail", lambda *_: None)
-    game = {"sight": "dict", "answer": answer, "masked": answer != "continuous", "strict": False, "truncates": True}
-    params = {"n_steps": 3, "n_epochs": 3} if name == "ppo" else {"learning_starts": 4, "n_steps": 2}
-    with OneDevice():
-        lab.train(echo(name, 20, 2, game, deterministic=False, max_grad_norm=1, **params))
-    (plugin,) = plugins
-    assert plugin.learner.updates > 2
-    assert not plugin.learner.stack.eager
-    assert all(tensor.is_meta for tensor in [*plugin.learner.buffer.frames, policies(plugin)])

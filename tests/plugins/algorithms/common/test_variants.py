@@ -3,6 +3,7 @@
 import copy
 import itertools
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -22,19 +23,24 @@ SETTINGS = {"learning_rate": 1e-2, "adam_epsilon": 1e-3, "max_grad_norm": 0.5, "
 UPDATES = 5  # the first two are watched, and the rest replayed
 
 
-def batches(seeds, size=6):
+@pytest.fixture(scope="session")
+def build(build, device):
+    return partial(build, device=device)
+
+
+def batches(seeds, device, size=6):
     """Each seed's depend on that seed alone."""
     generators = [torch.Generator().manual_seed(seed) for seed in seeds]
 
     def draw(*shape):
-        return torch.stack([torch.rand(size, *shape, generator=generator) for generator in generators])
+        return torch.stack([torch.rand(size, *shape, generator=generator) for generator in generators]).to(device)
 
     return [Transitions([draw(5)], (3 * draw(1)).long(), draw(), draw(), [draw(5)]) for _ in range(UPDATES)]
 
 
 def trained(build, model, seeds, size=6, **params):
     learner = build("dqn", *TASK, seeds=seeds, model=model, **SETTINGS | params)
-    for update, batch in enumerate(batches(seeds, size)):
+    for update, batch in enumerate(batches(seeds, learner.device, size)):
         learner.stack.tensors["progress"].fill_(update / UPDATES)
         learner.update(batch)
     return learner
@@ -44,7 +50,7 @@ def plainly(model, seed, size=6):
     """The same updates of one model, with `backward` and torch's own Adam."""
     weights = [each for each in model.parameters() if each.requires_grad]
     adam = torch.optim.AdamW(weights, SETTINGS["learning_rate"], eps=SETTINGS["adam_epsilon"], weight_decay=0.3)
-    for update, batch in enumerate(batches([seed], size)):
+    for update, batch in enumerate(batches([seed], model.progress.device, size)):
         own = Transitions(*([part[0][0]] if isinstance(part, list) else part[0] for part in batch))
         model.progress.fill_(update / UPDATES)
         adam.zero_grad()
@@ -121,7 +127,12 @@ TRACEABLE = {
     "own derivative": variant(lambda self, batch: Reversed.apply(size_of_q(self, batch))),
     "schedule": variant(lambda self, batch: self.progress * size_of_q(self, batch)),
     "buffer": variant(running_average),
-    "constant": variant(lambda self, batch: (self.policy(batch.observations) * torch.tensor([1.0, 2, 3])).mean()),
+    "constant": variant(
+        lambda self, batch: (self.policy(batch.observations) * batch.rewards.new_tensor([1.0, 2, 3])).mean()
+    ),
+    "constant on the host": variant(
+        lambda self, batch: (self.policy(batch.observations) * torch.tensor([1.0, 2, 3]).to(batch.rewards)).mean()
+    ),
     "indexing": variant(
         lambda self, batch: self.policy(batch.observations)[torch.arange(6), batch.actions[:, 0]].std()
     ),
@@ -139,7 +150,7 @@ def history(self, batch):
 
 
 def unregistered(self, batch):
-    return self.unregistered.add_(self.progress > 0.5) * size_of_q(self, batch)
+    return self.unregistered.add_(self.progress.cpu() > 0.5) * size_of_q(self, batch)
 
 
 def reassigned(self, batch):
@@ -154,7 +165,7 @@ def weighted(weight):
 UNTRACEABLE = {
     "branch on data": weighted(lambda self, batch: 1 if self.progress > 0.5 else 0),
     "tolist": weighted(lambda self, batch: int(self.progress.tolist() > 0.5)),
-    "numpy": weighted(lambda self, batch: int(self.progress.numpy() > 0.5)),
+    "numpy": weighted(lambda self, batch: int(self.progress.cpu().numpy() > 0.5)),
     "rebuilt tensor": weighted(lambda self, batch: torch.tensor([(self.progress > 0.5).float()])[0]),
     "size from data": weighted(lambda self, batch: len(batch.rewards[batch.rewards < self.progress - 0.3])),
     "changed argument": weighted(lambda self, batch: batch.rewards.mul_(2).mean()),
@@ -217,7 +228,7 @@ def test_dropout_is_each_seeds_own_and_is_off_for_acting_and_targets(build):
     assert_same_seed(stacked, trained(build, model, [2]))
     without = trained(build, variant(size_of_q, nn.Identity), [2])
     assert not torch.equal(stacked.stack.tensors["rows.policy.values"][1], without.models[0].row("policy").values)
-    frames = batches([1, 2], 200)[0].observations
+    frames = batches([1, 2], stacked.device, 200)[0].observations
     assert torch.equal(stacked.stack.call("act_on", frames), stacked.stack.call("act_on", frames))
     assert not stacked.models[0].train().target.training
 
@@ -262,7 +273,7 @@ def test_a_number_that_is_not_a_tensor_is_refused_as_an_argument(build):
 def test_a_target_update_copies_a_batch_norms_statistics_for_the_seeds_that_are_due(build):
     learner = trained(build, TRACEABLE["batch norm"], [0, 1])
     for _ in range(3):
-        learner.stack.call("update_target", torch.tensor([0.0, 1.0]))
+        learner.stack.call("update_target", torch.tensor([0.0, 1.0], device=learner.device))
     same = [torch.equal(model.target[1].running_mean, model.policy[1].running_mean) for model in learner.models]
     assert same == [False, True]
 
