@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .hardware import Hardware
+from .planning.devices import pick_device
 from .planning.plan import Plan
 from .planning.planner import make_plan
 from .suite.load import SuiteSource, load_suite
@@ -85,7 +86,7 @@ def dry_run(
     quiet: bool = False,
 ) -> list[PairStatus]:
     """What `run` would do on this machine. Nothing is trained or written."""
-    from .execution.jobs import make_jobs, pick_device, select
+    from .execution.jobs import make_jobs, select
     from .execution.progress import Display
     from .execution.run import survey, with_own_name
     from .store.folder import ResultsFolder

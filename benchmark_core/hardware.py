@@ -6,6 +6,9 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+GPU_OVERHEAD = 1_000_000_000
+"""The bytes that CUDA and its libraries take of a GPU, in each job."""
+
 
 def gigabytes(size: int) -> str:
     return f"{size / 1e9:,.1f} GB"
@@ -61,9 +64,11 @@ class Hardware:
             return "torch finds no Apple GPU here; use auto or cpu"
         return None
 
-    def capacity(self, device: str) -> int:
-        """The bytes that hold a device's buffers."""
-        return self.gpus[int(device.partition(":")[2] or 0)] if device.startswith("cuda") else self.memory
+    def gpu_memory(self, device: str) -> int:
+        """Plain `cuda` may be any of the GPUs. Apple's shares the RAM."""
+        if device == "mps":
+            return self.memory
+        return min(self.gpus) if device == "cuda" else self.gpus[int(device.partition(":")[2])]
 
 
 def _has_mps() -> bool:

@@ -8,8 +8,8 @@ from itertools import cycle
 
 from ..errors import InputError
 from ..hardware import Hardware
+from ..planning.devices import gpu_bytes, pick_device, stack_size
 from ..planning.plan import Pair, Plan
-from ..plugin.algorithm import Needs
 from ..training.job import Job
 from .provenance import of_suite
 from .status import PairRuns
@@ -54,7 +54,9 @@ def make_jobs(
                     plan.plugins,
                     labels=pair.labels,
                     memory_per_run=pair.needs.memory,
+                    gpu_memory_per_run=gpu_bytes(pair.needs),
                     timeout=plan.timeout,
+                    checkpoint_seconds=plan.checkpoint_seconds,
                     watched=watched,
                     dependencies=pair.dependencies,
                     libraries=libraries,
@@ -71,17 +73,3 @@ def _libraries(plan: Plan, pair: Pair) -> frozenset[str]:
         re.search(rb"torch\.optim\b|from torch import.*\boptim\b", s) for s in sources
     )
     return frozenset(pair.code.libraries | ({"torch.optim"} if optimises and "torch" in pair.code.libraries else set()))
-
-
-def pick_device(asked: str, needs: Needs, hardware: Hardware) -> str:
-    if not needs.uses_device:
-        return "cpu"
-    if asked == "auto":
-        return "cuda" if needs.prefers_gpu and hardware.has_gpu() else "cpu"
-    return asked
-
-
-def stack_size(needs: Needs, device: str, hardware: Hardware) -> int:
-    """As many seeds as the learner offers to stack, while their buffers fill at most half of the device's memory."""
-    offered = needs.cpu_stack if device == "cpu" else needs.gpu_stack
-    return max(1, min(offered, hardware.capacity(device) // 2 // max(needs.memory, 1)))

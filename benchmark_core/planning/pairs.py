@@ -8,7 +8,7 @@ from typing import Any
 
 from ..discovery.registry import Registry
 from ..errors import InputError, suggest, traceback_of
-from ..hardware import Hardware, gigabytes
+from ..hardware import GPU_OVERHEAD, Hardware, gigabytes
 from ..identity.codebase import Codebase
 from ..identity.data import named_files
 from ..identity.fingerprint import digest
@@ -21,6 +21,7 @@ from ..suite.load import LoadedSuite
 from ..suite.stored_params import stored_defaults, stored_params
 from ..suite.yaml import KeyPath
 from ..training.normalizer import Normalizer
+from .devices import gpu_bytes, seeds_on_gpu
 from .look import Findings
 from .needs import needs_of, says_its_copies
 from .plan import Pair
@@ -83,8 +84,10 @@ class _Fit:
 
 
 class Pairer:
-    def __init__(self, suite: LoadedSuite, registry: Registry, hardware: Hardware, warnings: list[str]) -> None:
-        self._suite, self._hardware, self._warnings = suite, hardware, warnings
+    def __init__(
+        self, suite: LoadedSuite, registry: Registry, hardware: Hardware, device: str, warnings: list[str]
+    ) -> None:
+        self._suite, self._hardware, self._device, self._warnings = suite, hardware, device, warnings
         self._complain = suite.document.complain
         self._codebase = Codebase(registry)
         self._twins: Counter[str] = Counter()
@@ -240,10 +243,19 @@ class Pairer:
         title, needs = f"{variant.label} on {environment}", fit.needs
         if needs.copies > budget:
             self._warnings.append(f"{title}: one step of its copies passes the budget; lower n_envs")
-        if needs.memory > self._hardware.memory:
-            amounts = f"{gigabytes(needs.memory)}, and this machine has {gigabytes(self._hardware.memory)}"
-            path = (*variant.path, "params", needs.memory_setting)
+        hardware, path = self._hardware, (*variant.path, "params", needs.memory_setting)
+        gpu = "cuda" if self._device == "auto" and needs.prefers_gpu else self._device
+        wants_gpu = needs.uses_device and gpu not in ("auto", "cpu") and not hardware.lacks(gpu)
+        if needs.memory > hardware.memory:
+            amounts = f"{gigabytes(needs.memory)}, and this machine has {gigabytes(hardware.memory)}"
             self._complain(path, f"one run on {environment} needs {amounts}; lower {needs.memory_setting}")
+        elif wants_gpu and not seeds_on_gpu(needs, gpu, hardware):
+            needed, size = gigabytes(GPU_OVERHEAD + gpu_bytes(needs)), gigabytes(hardware.gpu_memory(gpu))
+            cause = f"needs {needed} of the GPU, which has {size}"
+            if self._device == "auto":
+                self._warnings.append(f"{title}: it {cause}, so it trains on the CPU; lower {needs.memory_setting}")
+            else:
+                self._complain(path, f"one run on {environment} {cause}; lower {needs.memory_setting}, or use the CPU")
 
     def _evaluation_keys(self, environment: str) -> EvaluationKeys:
         own = self._suite.environments[environment].evaluation

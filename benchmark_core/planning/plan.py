@@ -73,6 +73,7 @@ class Plan:
     """The plugin files with watchers or reports. The command imports no others."""
     warnings: tuple[str, ...]
     timeout: float
+    checkpoint_seconds: float
     is_tuning: bool = False
     """Whether its pairs are trials, which stay out of every comparison."""
 

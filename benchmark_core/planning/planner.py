@@ -87,7 +87,7 @@ class _Planner:
         self._check_labels(variants)
         pairs: list[Pair] = []
         warnings: list[str] = []
-        pairer = Pairer(self.suite, self.registry, hardware, warnings)
+        pairer = Pairer(self.suite, self.registry, hardware, device, warnings)
         for label in self.keys.environments:
             entrants = [variant for variant in variants if label in (variant.entry.environments or [label])]
             pairs += pairer.pairs(entrants, label, self._game(label))
@@ -108,6 +108,7 @@ class _Planner:
             command_files=command_files,
             warnings=tuple(warnings),
             timeout=self.keys.timeout,
+            checkpoint_seconds=self.keys.checkpoint_seconds,
         )
 
     def _check_plugin_files(self) -> tuple[Path, ...]:

@@ -87,6 +87,8 @@ class Needs:
     """Whether `device: auto` should pick a GPU when there is one."""
     discount: float | None = None
     """The γ by which `normalize: [rewards]` sums returns. By default, the parameter `gamma`."""
+    gpu_memory: int | None = None
+    """The bytes that one seed takes of a GPU: networks, activations, and any buffers there. By default, `memory`."""
 
 
 class BaseAlgorithm(ABC):

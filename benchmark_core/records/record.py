@@ -47,6 +47,10 @@ class Record(BaseModel):
     has_wins: bool = False
     train_seconds: float | None = None
     eval_seconds: float | None = None
+    resumes: int = 0
+    """How often it went on from a checkpoint."""
+    dropped_episodes: int = 0
+    """Training episodes that were under way at such a checkpoint, in a game that could not be put back as it was."""
     finished_at: datetime | None = None
     error: str | None = None
     checksum: int | None = None

@@ -172,6 +172,7 @@ class Suite(Section):
     steps: Positive | None = Field(None, description="The budget of each run.")
     device: Annotated[str, BeforeValidator(read_device)] = Field("auto", description="auto, cpu, cuda, cuda:N or mps.")
     timeout: float = Field(3600, gt=0, description="The seconds that a job may go without a step before it fails.")
+    checkpoint_seconds: float = Field(300, gt=0, description="The seconds between two checkpoints of a job.")
     tune: TuneKeys = Field(_ALL_DEFAULTS, description="The effort that `stepmark tune` gives every algorithm.")
     folder: Text | None = Field(None, description="Where its files and modules are, if not beside it.")
     plugins: Names = Field([], description="Local plugin files.")

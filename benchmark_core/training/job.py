@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..discovery.plugins import Plugins
+from ..hardware import GPU_OVERHEAD
 from ..identity.fingerprint import Dependency
 from ..records.record import Record
 from ..records.settings import Settings
@@ -19,7 +20,9 @@ class Job:
     labels: tuple[str, str] = ("", "")
     """Of the algorithm and the environment."""
     memory_per_run: int = 0
+    gpu_memory_per_run: int = 0
     timeout: float = math.inf
+    checkpoint_seconds: float = math.inf
     watched: bool = False
     """Whether a plugin wants to hear of its episodes as they end."""
     dependencies: tuple[Dependency, ...] = ()
@@ -47,6 +50,10 @@ class Job:
     @property
     def memory(self) -> int:
         return self.memory_per_run * len(self.runs)
+
+    @property
+    def gpu_memory(self) -> int:
+        return GPU_OVERHEAD + self.gpu_memory_per_run * len(self.runs)
 
     def on(self, device: str) -> "Job":
         return replace(self, runs=tuple(run.model_copy(update={"device": device}) for run in self.runs))

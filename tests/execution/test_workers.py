@@ -8,8 +8,10 @@ import pytest
 
 import benchmark_core as stepmark
 from benchmark_core import Needs
-from benchmark_core.execution.jobs import pick_device, stack_size
 from benchmark_core.hardware import Hardware
+from benchmark_core.planning.devices import pick_device, stack_size
+from benchmark_core.planning.planner import make_plan
+from benchmark_core.suite.load import load_suite
 
 HANGING = {
     "seeds": 3,
@@ -134,8 +136,23 @@ def test_devices_and_stacks_follow_fixed_rules():
     assert pick_device("auto", Needs(), machine) == "cpu"
     assert pick_device("cuda", Needs(uses_device=False), machine) == "cpu"
     needs = Needs(cpu_stack=10, gpu_stack=20, memory=10**9)
-    assert (stack_size(needs, "cpu", machine), stack_size(needs, "cuda", machine)) == (8, 4)
+    assert (stack_size(needs, "cpu", machine), stack_size(needs, "cuda", machine)) == (8, 3)
     assert stack_size(Needs(cpu_stack=10), "cpu", machine) == 10
+
+
+def test_what_lives_on_a_gpu_must_fit_there(lab, here):
+    def plan(name, device, **params):
+        suite = {"steps": "1m", "device": device, "environments": ["gridworld"]}
+        return make_plan(load_suite(lab.suite(suite | {"algorithms": {name: {"params": params}}})), Workstation())
+
+    for too_much in ({"buffer_size": "800k"}, {"batch_size": 8192}):
+        with pytest.raises(stepmark.InputError, match=r"of the GPU, which has 8\.0 GB; lower buffer_size"):
+            plan("dqn", "cuda", **too_much)
+    automatic = plan("dqn", "auto", buffer_size="800k")
+    assert "so it trains on the CPU" in automatic.warnings[0]
+    assert pick_device("auto", automatic.pairs[0].needs, Workstation()) == "cpu"
+    in_ram = plan("sb3-dqn", "cuda", buffer_size="400k").pairs[0].needs
+    assert in_ram.memory > Workstation.gpus[0] > 10 * in_ram.gpu_memory
 
 
 def test_no_more_jobs_start_than_fit_in_memory(lab):

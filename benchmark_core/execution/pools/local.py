@@ -33,9 +33,10 @@ class LocalPool(Pool):
     def place(self, job: Job) -> Job | None:
         others = [running.job for running, _ in self._busy.values()]
         job = share_gpus(job, others, self.hardware)
-        on_device = [other for other in others if other.device == job.device]
         fits = _memory_of([*others, job]) <= self._memory
-        fits = fits and _memory_of([*on_device, job]) <= self.hardware.capacity(job.device)
+        if job.device != "cpu":
+            on_gpu = sum(each.gpu_memory for each in [*others, job] if each.device == job.device)
+            fits = fits and on_gpu <= self.hardware.gpu_memory(job.device)
         return job if not others or (fits and len(others) < self._size) else None
 
     def start(self, running: RunningJob) -> None:

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -21,8 +20,10 @@ if TYPE_CHECKING:
 STACK = 16
 SMALL = 5_000_000
 """Up to this many multiplications in a minibatch's forward pass, a CPU spends much of an update on call overhead."""
-GPU_BYTES = 4 * 2**30
-"""What a stack's buffers may take of a GPU."""
+_GPU_COPIES = 50, 20
+"""How many times over a seed may hold one network's weights, and a minibatch's activations, while it is traced."""
+_GPU_WORKSPACE = 100_000_000
+"""The bytes that CUDA's libraries set aside for each seed's branch of a graph."""
 
 
 class StackedAlgorithm(VectorAlgorithm):
@@ -65,13 +66,15 @@ class StackedAlgorithm(VectorAlgorithm):
         choices, action_size = sum(branches_of(task.action_space)), int(np.prod(task.action_space.shape or ()))
         transition = blueprint.observation_bytes + 8 * action_size + choices * task.masked + 6  # a reward, two flags
         memory = (cls.buffer_rows(params, task) + 1) * params.n_envs * transition
-        widths = [blueprint.features, *blueprint.hidden, choices or action_size]
-        small = not blueprint.images and params.batch_size * sum(a * b for a, b in pairwise(widths)) <= SMALL
+        weights, activations = blueprint.sizes(choices or action_size)
+        small = not blueprint.images and params.batch_size * weights <= SMALL
+        working = 4 * (_GPU_COPIES[0] * weights + _GPU_COPIES[1] * params.batch_size * activations)
         return Needs(
             copies=params.n_envs,
             cpu_stack=STACK if small else 1,
-            gpu_stack=max(1, min(STACK, GPU_BYTES // memory)),
+            gpu_stack=STACK,
             memory=memory,
+            gpu_memory=memory + working + _GPU_WORKSPACE,
             memory_setting=cls.memory_setting,
             prefers_gpu=not small,
         )

@@ -1,6 +1,7 @@
 """The sizes of inputs, outputs and layers, which follow from the spaces and the parameters."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from math import prod
 from typing import Any, NamedTuple
 
@@ -127,6 +128,17 @@ class Blueprint:
         usual = [] if self.images and len(sensors) == 1 else [128, 128]
         self.hidden = usual if params.net_arch is None else params.net_arch
         self.observation_bytes = sum(prod(each.shape) * each.dtype.itemsize for each in sensors)
+
+    def sizes(self, outputs: int) -> tuple[int, int]:
+        """The weights of an encoder with one head, and the numbers that it makes of one observation."""
+        widths = [self.features, *self.hidden, outputs]
+        weights, activations = sum(a * b for a, b in pairwise(widths)), sum(widths)
+        for image in self.images:
+            cnn, (height, width, _) = self.cnn_of(image), image.shape
+            layers = [cnn._replace(convolutions=cnn.convolutions[: i + 1]) for i in range(len(cnn.convolutions))]
+            weights += cnn.output(height, width) * self.width_of(image)  # the convolutions have few
+            activations += prod(image.shape) + sum(each.output(height, width) for each in layers)
+        return weights, activations
 
     def cnn_of(self, image: Sensor) -> Cnn:
         return GRID_CNN if image.is_grid else CNNS[self.params.image_encoder]

@@ -23,6 +23,9 @@ _QUICK_REPLAY = {"n_envs": 8, "train_freq": 1, "batch_size": 64, "learning_rate"
 _QUICK_DQN = _QUICK_REPLAY | {"target_update_interval": 100, "exploration_fraction": 0.5}
 _QUICK_CRITICS = _QUICK_REPLAY | {"tau": 0.1, "learning_starts": 200}
 
+_GPU_NETWORKS, _GPU_PER_NUMBER = 300_000_000, 40
+"""SB3's buffers stay in RAM. A GPU holds its networks, and so many bytes for each number that a minibatch observes."""
+
 _SEARCH = {"learning_rate": Range(low=3e-5, high=5e-3, log=True), "gamma": [0.9, 0.95, 0.98, 0.99, 0.995]}
 _SEARCH_ON_POLICY = _SEARCH | {"gae_lambda": [0.8, 0.9, 0.95, 1.0], "ent_coef": Range(low=1e-5, high=0.05, log=True)}
 _SEARCH_PPO = _SEARCH_ON_POLICY | {"n_steps": [64, 128, 256, 512, 2048], "n_epochs": [3, 10, 20]}
@@ -89,7 +92,14 @@ class Sb3(VectorAlgorithm):
             memory, setting = 2 * observation * min(params.buffer_size, task.budget), "buffer_size"
         else:
             memory, setting = 2 * observation * params.n_steps * params.n_envs, "n_steps"
-        return Needs(copies=params.n_envs, memory=memory, memory_setting=setting, prefers_gpu=any(map(fits_cnn, parts)))
+        batch = getattr(params, "batch_size", None) or params.n_steps * params.n_envs
+        return Needs(
+            copies=params.n_envs,
+            memory=memory,
+            memory_setting=setting,
+            prefers_gpu=any(map(fits_cnn, parts)),
+            gpu_memory=_GPU_NETWORKS + _GPU_PER_NUMBER * batch * sum(math.prod(part.shape) for part in parts),
+        )
 
     def __init__(self, params: Any, run: Run) -> None:
         from .adapter import Adapter

@@ -1,5 +1,6 @@
 """The learners on a GPU. Most of these run only with `pytest --device cuda`, as `make gpu` gives it."""
 
+import gc
 from dataclasses import replace
 
 import pytest
@@ -7,6 +8,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
+import benchmark_core as stepmark
 from benchmark_plugins.algorithms.common.declaration import StackedAlgorithm
 from benchmark_plugins.algorithms.common.learner import Learner
 from benchmark_plugins.algorithms.engine.stack import Stack
@@ -115,3 +117,19 @@ def test_a_stack_of_pixel_learners_keeps_to_its_device(lab, echo, plugins, monke
     assert plugin.learner.updates > 2
     assert not plugin.learner.stack.eager
     assert all(tensor.is_meta for tensor in [*plugin.learner.buffer.frames, *plugin.learner.stack.tensors.values()])
+
+
+@pytest.mark.skipif("not config.getoption('device').startswith('cuda')", reason="it needs --device cuda")
+@pytest.mark.parametrize("name", ["dqn", "ppo", "sac", "sb3-dqn", "sb3-ppo"])
+def test_a_job_takes_no_more_of_the_gpu_than_was_planned(lab, name):
+    params = {"n_steps": 32, "n_envs": 8} if "ppo" in name else {"learning_starts": 240}
+    suite = {"seeds": 1 if "sb3" in name else 3, "steps": 260, "evaluation": {"every": 260, "episodes": 1}}
+    suite |= {"environments": ["gridworld"], "algorithms": {name: {"params": params | {"batch_size": 256}}}}
+    gc.collect()
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_reserved()
+    lab.train(suite)
+    (pair,) = stepmark.validate(lab.suite(suite)).pairs
+    used = (torch.cuda.max_memory_reserved() - before) / suite["seeds"]
+    assert pair.needs.gpu_memory / 10 < used < pair.needs.gpu_memory
