@@ -43,11 +43,8 @@ class Restored(NamedTuple):
     code_changed: bool
 
 
-@contextmanager
-def restore(
-    stored: Stored, files: tuple[Path, ...] = (), episodes: int | None = None, render_mode: str | None = None
-) -> Iterator[Restored]:
-    """A run's trained parts, in this process."""
+def job_of(stored: Stored, files: tuple[Path, ...] = (), episodes: int | None = None) -> Job:
+    """The job that would replay a run here, with the local files that this user has trained it with or names."""
     record, settings = stored.record, stored.record.settings
     if policy_is_damaged(stored.folder, record):
         raise InputError(f"{record.run_id}: its saved policy is damaged; run its suite again, which trains it anew")
@@ -59,8 +56,16 @@ def restore(
         update={"device": device, "settings": settings.model_copy(update={"evaluation": evaluation})}
     )
     # The last bits of a stack's sums depend on its shape, so the policy fills a stack like the one that scored it.
-    size, place = len(record.group_seeds), record.group_seeds.index(record.seed)
-    job = Job((record,) * size, Plugins(files, folder=settings.folder))
+    return Job((record,) * len(record.group_seeds), Plugins(files, folder=settings.folder))
+
+
+@contextmanager
+def restore(
+    stored: Stored, files: tuple[Path, ...] = (), episodes: int | None = None, render_mode: str | None = None
+) -> Iterator[Restored]:
+    """A run's trained parts, in this process."""
+    record, job = stored.record, job_of(stored, files, episodes)
+    size, place = len(job.runs), record.group_seeds.index(record.seed)
     try:
         registry, code = load_code(job)
     except InputError as error:
