@@ -10,6 +10,7 @@ from ..discovery.plugins import import_all
 from ..errors import InputError
 from ..identity.fingerprint import code_of
 from ..plugin.algorithm import BaseAlgorithm
+from ..training.resuming import can_resume
 from .puzzles import Puzzle, PuzzleParams
 from .result import CheckResult, Finding, Skip, attempt, explain, result_of
 from .trial import Logs, Overran, Setup, Strayed, Trial
@@ -79,6 +80,7 @@ class _Exam:
             "deterministic": self.deterministic,
             "time-limits": self.time_limits,
             "save-load": self.save_load,
+            "resumes": self.resumes,
         }
         for name, check in checks.items():
             result = result_of(self.plugin.name, self.case, name, attempt(check))
@@ -211,6 +213,21 @@ class _Exam:
         return (
             "a new instance acted differently after load. Save and restore all that act uses: weights, running "
             "statistics, ε. learn is not called before load, so build the model in __init__ or in load."
+        )
+
+    def resumes(self) -> Finding:
+        if not can_resume(self.plugin):
+            return Skip("it has no restore_checkpoint, so an interrupted run starts again")
+        if not (self.same_with_more_marks or self.repeatable):
+            return Skip("it does not repeat")
+        if (same := self.first.survives_resuming()) is None:
+            return "learn never offered a checkpoint. Call self.run.checkpoint() at the top of its loop."
+        if same:
+            return None
+        return (
+            "a run that was resumed halfway differed from an unbroken one. checkpoint_state must give all that learn "
+            "changes: weights, optimisers, buffers and its count of steps. learn must go on from that count, and call "
+            "self.run.checkpoint() where no local variable holds anything but the observation."
         )
 
     def _unless_solved(self) -> Skip | None:

@@ -1,12 +1,14 @@
 """One training of an algorithm on a puzzle, by the trainer, the meter and the evaluator of a real run."""
 
+import io
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import FrameType
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 from ..discovery.registry import Catalogue, Offer, Registry
 from ..errors import Mistake
@@ -15,6 +17,7 @@ from ..plugin.algorithm import BaseAlgorithm, Run, Task, VectorAlgorithm
 from ..plugin.lanes import Lanes
 from ..records.record import Record
 from ..records.settings import Evaluation, Settings
+from ..training.checkpoints import CheckpointFile
 from ..training.evaluation import Evaluator
 from ..training.job import Job
 from ..training.meter import OVERRAN
@@ -77,8 +80,9 @@ class Strayed(Mistake):
 class Trial(Trainer):
     """Trains when it is made. Whatever the algorithm raises is let through."""
 
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup.job)
+    def __init__(self, setup: Setup, checkpoints: "_Halfway | None" = None) -> None:
+        super().__init__(replace(setup.job, checkpoint_seconds=0))
+        self._checkpoints = checkpoints
         self.setup, self._gave_up = setup, False
         with ExitStack() as resources:
             self._learn(self.open(_Cast(setup.plugin), resources))
@@ -109,6 +113,22 @@ class Trial(Trainer):
             fresh.algorithm.load_stack(folders)
             return (_play(fresh, deterministic=True), _play(fresh, deterministic=False)) == (self.best, self.sampled)
 
+    def survives_resuming(self) -> bool | None:
+        """Whether a run that is resumed halfway ends as this one did. None if it offered no checkpoint there."""
+        checkpoints = _Halfway(self.setup.budget // 2)
+        Trial(self.setup, checkpoints)
+        if not checkpoints.content:
+            return None
+        resumed = Trial(self.setup, checkpoints)
+        return (resumed.episodes, resumed.best, resumed.sampled) == (self.episodes, self.best, self.sampled)
+
+    @property
+    def episodes(self) -> list[Any]:
+        return [tally.state()["_episodes"] for tally in self.meter.tallies]
+
+    def _warn(self, warning: str) -> None:
+        self.meter.stop(Mistake(f"{warning}. checkpoint_state must give a value that can be pickled."))
+
     def _accuracy(self, logs: Logs) -> float:
         return accuracy((decision for log in logs for decision in log), GAMES[self.setup.puzzle.game].judged)
 
@@ -132,6 +152,23 @@ class Trial(Trainer):
         except Overran:
             sys.settrace(tracer)  # a debugger's or a coverage tool's, which `_raise_from_handler` replaced
             raise
+
+
+class _Halfway(CheckpointFile):
+    """Keeps the first checkpoint from some step on, in memory."""
+
+    folder = Path()
+
+    def __init__(self, step: int) -> None:
+        self._step, self._sealing, self.content = step, None, b""
+
+    def write(self, steps: int, dump: Callable[[IO[bytes]], None]) -> None:
+        if steps >= self._step and not self.content:
+            dump(stream := io.BytesIO())
+            self.content = stream.getvalue()
+
+    def newest(self) -> IO[bytes] | None:
+        return io.BytesIO(self.content) if self.content else None
 
 
 def _play(trainer: Trainer, deterministic: bool) -> Logs:

@@ -1,11 +1,14 @@
-"""How a job tells the command how it is going: through two files in its folder.
+"""How a job tells the command how it is going: through files in its folder.
 
 Unlike a queue, a file cannot be left locked by a crash. A thread writes them, so the training loop pays nothing.
 """
 
 import json
 import math
+import os
+import signal
 import struct
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -16,9 +19,9 @@ from typing import Any, NamedTuple
 from ..plugin.text import last_lines
 from ..records.record import LOG
 from ..training.job import Job
-from ..training.trainer import LAST_WORDS, Trainer
+from ..training.trainer import LAST_WORDS, WARNING, Trainer
 
-HEARTBEAT, NEWS = "heartbeat", "news"
+HEARTBEAT, NEWS, STOP = "heartbeat", "news", "stop"
 MOST_LOG_BYTES = 4_000_000
 _START_UP = 300
 """The seconds allowed, beyond the timeout, for a worker to start and import its libraries."""
@@ -35,7 +38,7 @@ class RunningJob:
     """A job under way, in its staging folder. The command watches it from outside, where no plugin is in the way."""
 
     def __init__(self, job: Job, folder: Path) -> None:
-        self.job, self.folder = job, folder
+        self.job, self.folder, self.began = job, folder, time.monotonic()
         self._news_read = 0
         self._steps: tuple[int, int] | None = None
         self._deadline = time.monotonic() + job.timeout + _START_UP
@@ -52,6 +55,19 @@ class RunningJob:
             self._steps = beat.steps, beat.evaluation_steps
             self._deadline = time.monotonic() + self.job.timeout + 0.5  # a heartbeat lags a little
         return time.monotonic() > self._deadline
+
+    def ask_to_stop(self) -> None:
+        """The job takes the file away once it has heard."""
+        with suppress(OSError):
+            (self.folder / STOP).touch()
+
+    def has_heard(self) -> bool:
+        return not (self.folder / STOP).exists()
+
+    def warning(self) -> str | None:
+        with suppress(OSError):
+            return (self.folder / WARNING).read_text(encoding="utf-8")
+        return None
 
     def last_words(self, cause_of_death: str) -> str:
         with suppress(OSError):
@@ -88,7 +104,7 @@ class RunningJob:
                     text.writelines(f"{json.dumps(item)}\n" for item in news)
 
     def tidy(self) -> None:
-        for name in (HEARTBEAT, NEWS, LAST_WORDS):
+        for name in (HEARTBEAT, NEWS, STOP, LAST_WORDS, WARNING):
             with suppress(OSError):
                 (self.folder / name).unlink()
 
@@ -116,14 +132,22 @@ def beating(trainer: Trainer, folder: Path) -> Iterator[None]:
         while not finished.wait(0.25):
             beat()
             trainer.end_if_lingering()
+            with suppress(FileNotFoundError):
+                if not terminated.is_set():
+                    (folder / STOP).unlink()
+                trainer.interrupt()
 
-    finished = threading.Event()
+    finished, terminated = threading.Event(), threading.Event()
+    usual = signal.signal(signal.SIGTERM, lambda *_: terminated.set())  # as Slurm sends it to every process at once
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=lambda: finished.is_set() or signal.signal(signal.SIGTERM, signal.SIG_DFL))
     thread = threading.Thread(target=keep_beating, daemon=True)
     beat()
     thread.start()
     try:
         yield
     finally:
+        signal.signal(signal.SIGTERM, usual)
         finished.set()
         thread.join()
         beat()

@@ -65,17 +65,18 @@ class Display(AbstractContextManager):
     def update(self, jobs: Sequence[RunningJob]) -> None:
         for running in jobs:
             if running.folder not in self._rows:
-                self._rows[running.folder] = self._bars.add_task(_title(running.job), total=1, status="starting")
+                self._rows[running.folder] = self._bars.add_task(title_of(running.job), total=1, status="starting")
                 self._forecast.observe(running, 0)
         if time.monotonic() - self._last_draw < _DRAW_EVERY:
             return
         self._last_draw, lines = time.monotonic(), []
         for running in jobs:
+            self.pass_on_warning(running)
             if (heartbeat := running.heartbeat()) and not math.isnan(heartbeat.latest_return):
                 done, status = heartbeat.steps / running.job.settings.budget, f"return {heartbeat.latest_return:.4g}"
                 self._forecast.observe(running, done)
                 self._bars.update(self._rows[running.folder], completed=done, status=status)
-                lines.append(f"{_title(running.job)} {done:.0%}, {status}")
+                lines.append(f"{title_of(running.job)} {done:.0%}, {status}")
         done, left = self._forecast.overall()
         status = f"{self._finished}/{self._runs}" + (f", about {timedelta(seconds=round(left))} left" if left else "")
         self._bars.update(self._overall, completed=done, status=status)
@@ -83,6 +84,10 @@ class Display(AbstractContextManager):
             self._bars.refresh()
         elif lines and time.monotonic() - self._last_line > _LINE_EVERY:
             self.note(f"[{status}] {'; '.join(lines)}")
+
+    def pass_on_warning(self, running: RunningJob) -> None:
+        if warning := running.warning():
+            self.once(f"warning: {title_of(running.job)}: {warning}", "yellow")
 
     def finish(self, running: RunningJob, records: Sequence[Record]) -> None:
         self._forecast.observe(running, 1)
@@ -126,6 +131,6 @@ class Forecast:
         return spent / (spent + left), left * (time.monotonic() - self._began) / spent
 
 
-def _title(job: Job) -> str:
+def title_of(job: Job) -> str:
     which = f"seed {job.seeds[0]}" if len(job.seeds) == 1 else f"{len(job.seeds)} seeds"
     return f"{' on '.join(job.labels)}, {which}"

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from ..store.database import Unavailable
 from ..store.folder import new_name, publish
@@ -14,6 +15,7 @@ from .heartbeat import RunningJob
 from .locks import Locks
 from .pools.base import TICK, Pool
 from .progress import Display
+from .regrouping import regrouped
 from .watchers import Watchers
 
 _LOAD_EVERY = 5.0
@@ -31,8 +33,22 @@ class Scheduler:
         self._next_load = self._next_retry = 0.0
 
     def train(self, jobs: Sequence[Job]) -> None:
+        folder = self._records.results.root.resolve() / "checkpoints"
+        saved = self._pool.checkpoints(folder) if jobs else []
+        jobs = regrouped([replace(job, checkpoints=folder) for job in jobs], saved, self._pool.hardware, self._display)
         self._waiting.extend(jobs)
         self._display.begin(jobs)
+        try:
+            self._follow_jobs()
+        except KeyboardInterrupt:
+            with suppress(KeyboardInterrupt):
+                time.sleep(0.1)  # programs such as `timeout` pass one signal on twice
+            self._display.note("interrupted: saving checkpoints; interrupt again to stop at once", "yellow")
+            for running in self._pool.interrupt():
+                self._store(running)
+            raise
+
+    def _follow_jobs(self) -> None:
         ended: list[RunningJob] = []
         while self._waiting or self._taken or self._running or ended:
             self._launch()  # first, so that the workers do not wait while results are stored
@@ -70,12 +86,14 @@ class Scheduler:
 
     def _store(self, running: RunningJob) -> None:
         self._watchers.follow([running])
+        self._display.pass_on_warning(running)
         running.tidy()
         name = new_name(after=[self._records.newest])
         publish(running.folder, self._records.results.records / name)
         self._locks.release(running.job.run_ids)
         self.trained += running.job.run_ids
         records = [stored.record for stored in self._records.read([name])]
+        self._pool.remove_checkpoints(running, [record.identity for record in records if not record.error])
         self._display.finish(running, records)
         self._watchers.finished(running, records)
 

@@ -37,6 +37,8 @@ class Run(Task):
     """`fail(reason)` records this run as failed, while the others in its stack go on."""
     debug: bool = False
     """Whether `--debug` was given, so that the learner should avoid whatever hides its code from a debugger."""
+    checkpoint: Callable[[], None] = lambda: None
+    """Call it at the top of `learn`'s loop, where `checkpoint_state` is whole. It saves only now and then."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,20 @@ class BaseAlgorithm(ABC):
     def load(self, folder: Path) -> None:
         """Make a new instance act as the one that `save` wrote."""
         raise NotImplementedError(f"{self.name} has no load method")
+
+    def checkpoint_state(self) -> Any:  # noqa: B027
+        """All that `learn` has changed, as one value that can be pickled. It need not be a copy.
+
+        The harness saves the environments, the global generators, and the generators in the algorithm's attributes.
+        """
+
+    def restore_checkpoint(self, state: Any) -> None:
+        """Take up that state in a new instance. Its `learn` is then called, and must go on from it.
+
+        The first `reset` gives the observation that was due, and `info["continues"]`. Where the game could not be
+        restored, it starts a new episode, without that key.
+        """
+        raise NotImplementedError(f"{self.name} has no restore_checkpoint method")
 
     def save_stack(self, folders: Sequence[Path]) -> None:
         """Write each run's policy into its own folder. Only a learner that stacks overrides this."""

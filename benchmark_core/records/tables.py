@@ -46,6 +46,14 @@ class TableWriter:
                     npy.write_array(member, array, allow_pickle=False)
         self._pieces += 1
 
+    def state(self) -> tuple[int, bytes]:
+        return self._pieces, self._file.read_bytes() if self._pieces else b""
+
+    def restore(self, state: tuple[int, bytes]) -> None:
+        self._pieces, content = state
+        self._file.parent.mkdir(exist_ok=True)
+        self._file.write_bytes(content)
+
 
 def read_evaluations(folder: Path) -> np.ndarray:
     with np.load(folder / TABLES) as tables:

@@ -34,10 +34,14 @@ class Copies:
         return _Handled(env, self.handling) if needs_help else env
 
     def lanes(self, count: int, view: Sequence[Wrapper] = ()) -> Lanes:
-        """The plugin's batched form, if it has one and no copy needs anything of its own."""
-        if self.are_batched and count > 1 and not view:
-            return checked(self._apart(lambda: self.environment.make_lanes(count)))
+        if batched := self.batched(count, view):
+            return checked(batched)
         return EnvLanes([with_view(self.one(), view) for _ in range(count)])
+
+    def batched(self, count: int, view: Sequence[Wrapper]) -> Lanes | None:
+        """The plugin's batched form, if it has one and no copy needs anything of its own."""
+        fits = self.are_batched and count > 1 and not view
+        return self._apart(lambda: self.environment.make_lanes(count)) if fits else None
 
     @property
     def are_batched(self) -> bool:

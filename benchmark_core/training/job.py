@@ -1,8 +1,9 @@
 """One job: a group of seeds, trained as one and recorded together."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..discovery.plugins import Plugins
 from ..hardware import GPU_OVERHEAD
@@ -23,6 +24,8 @@ class Job:
     gpu_memory_per_run: int = 0
     timeout: float = math.inf
     checkpoint_seconds: float = math.inf
+    checkpoints: Path | None = None
+    """The folder for them, on the machine that trains."""
     watched: bool = False
     """Whether a plugin wants to hear of its episodes as they end."""
     dependencies: tuple[Dependency, ...] = ()
@@ -58,5 +61,5 @@ class Job:
     def on(self, device: str) -> "Job":
         return replace(self, runs=tuple(run.model_copy(update={"device": device}) for run in self.runs))
 
-    def without(self, run_ids: Sequence[str]) -> "Job":
+    def without(self, run_ids: Collection[str]) -> "Job":
         return replace(self, runs=tuple(run for run in self.runs if run.run_id not in run_ids))

@@ -40,7 +40,21 @@ class _Uncopyable:
         raise TypeError("the metered environment cannot be pickled; for parallel copies, subclass VectorAlgorithm")
 
 
-class LearnerEnv(_Uncopyable, gym.Env):
+class _Resumable:
+    latest: Any = None
+    """The observation that the learner is to act on, if an episode is under way."""
+    _continues = False
+
+    def resume_at(self, observation: Any) -> None:
+        self.latest, self._continues = observation, True
+
+    def _goes_on(self) -> bool:
+        """The first reset after a checkpoint starts no episode, if one was under way."""
+        continues, self._continues = self._continues, False
+        return continues and self.latest is not None
+
+
+class LearnerEnv(_Uncopyable, _Resumable, gym.Env):
     def __init__(self, env: gym.Env, normalizer: Normalizer, seed: int, stop: Stop) -> None:
         self.observation_space = seeded_copy(normalizer.space, seed, "observation space")
         self.action_space = seeded_copy(env.action_space, seed, "action space")
@@ -52,10 +66,13 @@ class LearnerEnv(_Uncopyable, gym.Env):
         self._states = range(space.start, space.start + space.n) if isinstance(space, gym.spaces.Discrete) else None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        if self._goes_on():
+            return self.latest, {"continues": True}
         try:
             observation, info = self._reset()
             self._normalizer.restart()
-            return self._prepared(observation), info
+            self.latest = self._prepared(observation)
+            return self.latest, info
         except Mistake as mistake:
             self._stop(mistake)
 
@@ -64,7 +81,9 @@ class LearnerEnv(_Uncopyable, gym.Env):
             observation, reward, terminated, truncated, info = self._step(action)
             if self._normalizer.active:
                 reward = self._normalizer.rewards(np.array([reward], float), np.array([terminated or truncated])).item()
-            return self._prepared(observation), reward, terminated, truncated, info
+            observation = self._prepared(observation)
+            self.latest = None if terminated or truncated else observation
+            return observation, reward, terminated, truncated, info
         except Mistake as mistake:
             self._stop(mistake)
 
@@ -79,7 +98,7 @@ class LearnerEnv(_Uncopyable, gym.Env):
         return take(self._normalizer.observations(self._read([observation]), update=True), 0)
 
 
-class LearnerVectorEnv(_Uncopyable, gym.vector.VectorEnv):
+class LearnerVectorEnv(_Uncopyable, _Resumable, gym.vector.VectorEnv):
     def __init__(self, lanes: Lanes, normalizer: Normalizer, seed: int, stop: Stop, game: gym.Env | None) -> None:
         """`game` is one of the copies, if its observations and rewards reach the learner as they are."""
         found = game and game.has_wrapper_attr("compute_reward")
@@ -96,15 +115,20 @@ class LearnerVectorEnv(_Uncopyable, gym.vector.VectorEnv):
         self._normalizer, self._stop, self._actions = normalizer, stop, Actions(lanes.action_space)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        if self._goes_on():
+            return self.latest, {"continues": True}
         self._normalizer.restart()
         try:
-            return self._normalizer.observations(self._lanes.reset(self._all), update=True), {}
+            self.latest = self._normalizer.observations(self._lanes.reset(self._all), update=True)
+            return self.latest, {}
         except Mistake as mistake:
             self._stop(mistake)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         try:
-            return self._step(self._actions.shaped(actions, self.num_envs, "step takes one action for each copy"))
+            result = self._step(self._actions.shaped(actions, self.num_envs, "step takes one action for each copy"))
+            self.latest = result[0]
+            return result
         except Mistake as mistake:
             self._stop(mistake)
 

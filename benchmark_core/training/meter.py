@@ -98,6 +98,23 @@ class Meter:
             if not np.isfinite(final := tally.evaluations[-1][2].returns.mean()):
                 tally.error = tally.error or f"the final evaluation's mean return is {final}"
 
+    def state(self) -> dict[str, Any]:
+        kept = ("steps", "train_seconds", "eval_seconds", "_marks", "_limit", "_returns", "_lengths")
+        return {name: getattr(self, name) for name in kept} | {"tallies": [tally.state() for tally in self.tallies]}
+
+    def restore(self, state: dict[str, Any], continues: bool) -> None:
+        """Unless the games continue, the episodes that were under way are dropped. Their steps stay spent."""
+        for tally, saved in zip(self.tallies, state.pop("tallies"), strict=True):
+            tally.restore(saved)
+        vars(self).update(state)
+        for lane, length in enumerate(() if continues else self._lengths):
+            self.tallies[lane // self.copies].dropped_episodes += length > 0
+            self._returns[lane], self._lengths[lane] = 0.0, 0
+
+    def start_clock(self) -> None:
+        """It first starts at the first step, when the learner's imports are behind it."""
+        self._training_since = time.perf_counter() if self._limit > 0 else None
+
     def stop_clock(self) -> None:
         if self._training_since is not None:
             self.train_seconds += (time.perf_counter() - self._training_since) / len(self.tallies)
@@ -123,8 +140,7 @@ class Meter:
         except Exception as error:
             self.stop(error)
         self._limit = self._marks[0]
-        # The clock first starts here, at the first step: the learner's imports are then behind it.
-        self._training_since = time.perf_counter()
+        self.start_clock()
 
     def _score(self, before: int) -> None:
         self.stop_clock()

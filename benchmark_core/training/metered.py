@@ -10,6 +10,7 @@ from ..plugin import conform
 from ..plugin.lanes import Lanes, Step
 from .actions import Actions
 from .meter import Meter
+from .seeding import derive
 
 
 class MeteredEnv(gym.Wrapper):
@@ -20,18 +21,24 @@ class MeteredEnv(gym.Wrapper):
         self._meter = meter
         self._lane = lane
         self._seed: int | None = seed
-        self._in_episode = False
+        self.in_episode = False
         self._actions, self._on_stray = Actions(env.action_space), lambda _, why: meter.fail(lane // meter.copies, why)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._meter.abandon(self._lane)
         first_seed, self._seed = self._seed, None
-        self._in_episode = True
+        first_seed = None if first_seed is None else _seed_from_here(first_seed, self._meter)
+        self.in_episode = True
         result = self.env.reset(seed=first_seed, **({} if options is None else {"options": options}))
         return conform.start(result), result[1]
 
+    def resume(self, in_episode: bool | None) -> None:
+        """None if the game could not be restored, and so is yet to be seeded."""
+        if in_episode is not None:
+            self.in_episode, self._seed = in_episode, None
+
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        if not self._in_episode:
+        if not self.in_episode:
             raise RuntimeError("step was called outside an episode; call env.reset() first, and after each episode")
         self._meter.admit(1)
         observation, reward, terminated, truncated, info = self.env.step(self._actions.one(action, self._on_stray))
@@ -39,13 +46,15 @@ class MeteredEnv(gym.Wrapper):
             reward = conform.reward(reward)
         if terminated is not False or truncated is not False:
             terminated, truncated = conform.flag(terminated, "terminated"), conform.flag(truncated, "truncated")
-            self._in_episode = not (terminated or truncated)
-        self._meter.record(self._lane, reward, terminated, truncated, None if self._in_episode else conform.win(info))
+            self.in_episode = not (terminated or truncated)
+        self._meter.record(self._lane, reward, terminated, truncated, None if self.in_episode else conform.win(info))
         return observation, reward, terminated, truncated, info
 
 
 class MeteredLanes(Lanes):
     """All lanes of a stack, which must step together."""
+
+    in_episode = True
 
     def __init__(self, lanes: Lanes, meter: Meter, seeds: Sequence[int]) -> None:
         self.count, self.observation_space, self.action_space = lanes.count, lanes.observation_space, lanes.action_space
@@ -62,7 +71,11 @@ class MeteredLanes(Lanes):
         for lane in lanes.tolist():
             self._meter.abandon(lane)
         first_seeds, self._seeds = self._seeds, None
-        return self._lanes.reset(lanes, first_seeds)
+        return self._lanes.reset(lanes, first_seeds and [_seed_from_here(each, self._meter) for each in first_seeds])
+
+    def resume(self, in_episode: bool | None) -> None:
+        if in_episode is not None:
+            self._seeds = None
 
     def step(self, lanes: np.ndarray, actions: Any) -> Step:
         if self._seeds:
@@ -87,3 +100,8 @@ class MeteredLanes(Lanes):
 
     def close(self) -> None:
         self._lanes.close()
+
+
+def _seed_from_here(seed: int, meter: Meter) -> int:
+    """A game that starts afresh in mid-run must not deal its first episodes again."""
+    return derive(seed, "resumed", meter.steps) if meter.steps else seed

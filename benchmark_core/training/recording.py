@@ -29,6 +29,7 @@ class Tally:
         """The mark, the seconds of training so far, and the score."""
         self.has_wins = False
         self.error: str | None = None
+        self.resumes = self.dropped_episodes = 0
         self.news: deque[tuple[int, tuple]] = deque(maxlen=None if watched else 0)
         """The rows that watchers have yet to hear, each after the number of its table in `News`."""
         self._episodes: list[tuple] = []
@@ -52,6 +53,16 @@ class Tally:
         if len(self._metrics) >= PIECE:
             self._flush()
 
+    def state(self) -> dict[str, Any]:
+        kept = ("evaluations", "has_wins", "error", "resumes", "dropped_episodes", "_episodes", "_metrics")
+        return {name: getattr(self, name) for name in kept} | {"tables": self._writer and self._writer.state()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        if (tables := state.pop("tables")) and self._writer:
+            self._writer.restore(tables)
+        vars(self).update(state)
+        self.resumes += 1
+
     def write(self, planned: Record, **measured: Any) -> None:
         """Write the record of a run that has ended, well or badly."""
         assert self._folder
@@ -60,6 +71,7 @@ class Tally:
         if not self.error:
             _, _, score = self.evaluations[-1]
             outcome = {"status": "completed", "final_return": score.returns.mean(), "final_win_rate": score.won.mean()}
+        outcome |= {"resumes": self.resumes, "dropped_episodes": self.dropped_episodes}
         outcome |= {"has_wins": self.has_wins, "finished_at": datetime.now(UTC), **measured}
         self._flush()
         columns = [("step", "i8"), ("seconds", "f8"), ("mean_return", "f8"), ("win_rate", "f8"), ("capped", "i4")]

@@ -38,26 +38,49 @@ def isolated(seed: int, purpose: str, plugins: Sequence[object] = (), modules: S
 
     That covers the global generators, those in the modules, and those that the plugins keep in attributes or classes.
     """
+    with ExitStack() as restore:
+        for name, generator in generators_around(plugins, modules).items():
+            restore.callback(_set_state, generator, _state(generator))
+            reseed(generator, derive(seed, f"{purpose} {name}"))
+        yield
+
+
+def generators_around(plugins: Sequence[object], modules: Sequence[str], *others: dict[str, Any]) -> dict[str, Any]:
+    """The global generators, and those in the modules, in the plugins' attributes or classes, and in other places."""
     seen: set[int] = set()
     generators = _global_generators(modules, seen)
     for plugin in plugins:
         for holder in (vars(plugin), dict(vars(type(plugin))), _used_globals(plugin)):
             generators |= _find(holder, type(plugin).__name__, _SEARCH_DEPTH, seen)
-    with ExitStack() as restore:
-        for name, generator in generators.items():
-            restore.callback(_set_state, generator, _state(generator))
-            reseed(generator, derive(seed, f"{purpose} {name}"))
-        yield
+    return generators | generators_of(others, seen)
+
+
+def generators_of(namespaces: Sequence[dict[str, Any]], seen: set[int] | None = None) -> dict[str, Any]:
+    generators: dict[str, Any] = {}
+    seen = set() if seen is None else seen
+    for number, namespace in enumerate(namespaces):
+        generators |= _find(namespace, f"namespace {number}", _SEARCH_DEPTH, seen)
+    return generators
+
+
+def global_generators() -> dict[str, Any]:
+    return _global_generators((), set())
+
+
+def states_of(generators: dict[str, Any]) -> dict[str, Any]:
+    return {name: _state(generator) for name, generator in generators.items()}
+
+
+def set_states(generators: dict[str, Any], states: dict[str, Any]) -> None:
+    for name in generators.keys() & states.keys():
+        _set_state(generators[name], states[name])
 
 
 class PrivateGenerators:
     """Streams of one copy's own, for the global generators and those in some namespaces. They apply inside `with`."""
 
     def __init__(self, namespaces: Sequence[dict[str, Any]]) -> None:
-        seen: set[int] = set()
-        self._generators = _global_generators((), seen)
-        for number, namespace in enumerate(namespaces):
-            self._generators |= _find(namespace, f"namespace {number}", _SEARCH_DEPTH, seen)
+        self._generators = global_generators() | generators_of(namespaces)
         self._set_aside = [_state(generator) for generator in self._generators.values()]
 
     def __enter__(self, *exception: object) -> None:
@@ -83,7 +106,7 @@ def generators_in(namespaces: Sequence[dict[str, Any]]) -> list[Any]:
 
 def global_states() -> bytes:
     """Equal as long as nothing draws from the global generators, or reseeds them."""
-    return b"".join(map(state_of, _global_generators((), set()).values()))
+    return b"".join(map(state_of, global_generators().values()))
 
 
 def state_of(generator: Any) -> bytes:

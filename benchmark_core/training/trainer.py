@@ -13,32 +13,34 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
-
 from ..discovery.lookup import make_environment
 from ..discovery.registry import Registry
 from ..errors import EnvironmentMistake, Mistake, traceback_of
 from ..plugin.algorithm import BaseAlgorithm, Run, VectorAlgorithm
 from ..plugin.environment import Environment
-from ..plugin.lanes import EnvLanes, Lanes
+from ..plugin.lanes import Lanes
 from ..records.record import POLICY
+from ..records.spaces import write_spaces
+from .checkpoints import CheckpointFile
 from .copies import Copies
 from .evaluation import Evaluator
+from .games import Games
 from .guard import UNMETERED, guard
 from .job import Job
-from .launching import Launcher
 from .learner_envs import LearnerEnv, LearnerVectorEnv, seeded_copy
 from .meter import Meter, StopLearning
-from .metered import MeteredEnv, MeteredLanes
 from .normalizer import Normalizer
 from .recording import Score, Tally
-from .seeding import derive, generators_in, reseed, seed_globals
-from .wrapping import layers_of, with_view, wrap
+from .resuming import Checkpointer, Parts, can_resume
+from .seeding import seed_globals
 
 LINGER = 30
 """The seconds that `learn` has to tidy up."""
 LAST_WORDS = "last-words"
 """The file in which a job that ends its own process says why."""
+WARNING = "warning"
+"""The file in which a job tells the command what the user should know."""
+INTERRUPTED = "It was interrupted; run the suite again to go on"
 
 
 class Trainer:
@@ -48,8 +50,7 @@ class Trainer:
     environment: Environment
     normalizer: Normalizer
     evaluator: Evaluator
-    _game: gym.Env | None = None
-    """One of the training copies, unless they are batched."""
+    _checkpointer: Checkpointer | None = None
 
     def __init__(self, job: Job, modules: Sequence[str] = (), folder: Path | None = None) -> None:
         """`modules` are the plugins' own. The generators in them are seeded like the global ones."""
@@ -57,6 +58,7 @@ class Trainer:
         tallies = [Tally(folder and folder / run.run_id, job.watched) for run in job.runs]
         self.meter = Meter(job.settings, tallies, self._evaluate, self._end_now)
         self._process, self._learning = os.getpid(), False
+        self._checkpoints = CheckpointFile(job.checkpoints, job, self._warn) if job.checkpoints else None
 
     def train(self, registry: Registry) -> None:
         """Whatever the plugins raise, each run ends up with a record in the folder."""
@@ -86,6 +88,14 @@ class Trainer:
                 "from env.step: use no bare except, and if another thread steps, end learn when that thread ends"
             )
 
+    def interrupt(self) -> None:
+        """End the process, after a last checkpoint if there is anything to save. Call it from another thread."""
+        end = partial(self._end_now, INTERRUPTED)
+        if self._checkpointer:
+            self._checkpointer.save_and(end)
+        else:
+            end()
+
     def fail(self, error: str) -> None:
         for tally in self.meter.tallies:
             tally.error = tally.error or error
@@ -110,44 +120,33 @@ class Trainer:
             issubclass(algorithm_class, VectorAlgorithm),
             Copies(environment, settings.wrappers, settings.handling),
         )
-        lanes: Any = resources.enter_context(closing(self._metered_lanes(copies, vector)))
+        resumes = can_resume(algorithm_class) and self._checkpoints is not None
+        games = Games(job, copies, self.meter, self._folder, vector=vector, resumes=resumes)
+        lanes: Any = resources.enter_context(closing(games.lanes))
         if guarded and not (algorithm_class.uses_simulator or environment.external):
-            game = self._game or resources.enter_context(closing(copies.one()))
+            game = games.example or resources.enter_context(closing(copies.one()))
             guard(game.unwrapped, copies.are_batched, self._end_now, resources)
+        self._spaces = lanes.observation_space, lanes.action_space
         self.normalizer = Normalizer(lanes.observation_space, settings.normalize, len(job.runs), settings.discount or 0)
         self.evaluator = Evaluator(
             settings, environment, self.normalizer, job.seeds, self.meter.fail, self._folder, self._modules
         )
         resources.callback(self.evaluator.close)
         self.algorithm = algorithm_class(params, *(self._run(i, lanes) for i in range(len(job.runs))))
+        env: LearnerEnv | LearnerVectorEnv
         if vector:
             plain = not (settings.normalize or settings.train_wrappers or settings.algorithm_wrappers)
-            return LearnerVectorEnv(
-                lanes, self.normalizer, job.seeds[0], self.meter.stop, self._game if plain else None
+            env = LearnerVectorEnv(
+                lanes, self.normalizer, job.seeds[0], self.meter.stop, games.example if plain else None
             )
-        return LearnerEnv(lanes.envs[0], self.normalizer, job.seeds[0], self.meter.stop)
-
-    def _metered_lanes(self, copies: Copies, vector: bool) -> Lanes:
-        settings, environment, view = self.job.settings, copies.environment, self.job.settings.algorithm_wrappers
-        seeds = [derive(seed, "training", copy) for seed in self.job.seeds for copy in range(settings.copies)]
-        launcher = Launcher(environment, self.job.seeds[0], "training", self._folder, partial(self.meter.log, 0))
-        if vector and not (settings.train_wrappers or (environment.external and (settings.wrappers or view))):
-            lanes = launcher.lanes(len(seeds)) if environment.external else copies.lanes(len(seeds), view)
-            self._game = lanes.envs[0] if isinstance(lanes, EnvLanes) else None
-            return MeteredLanes(lanes, self.meter, seeds)
-        with ExitStack() as on_error:
-            envs = []
-            for lane, seed in enumerate(seeds):
-                self._game = wrap(launcher.env(lane), settings.wrappers) if environment.external else copies.one()
-                on_error.callback(self._game.close)
-                metered = wrap(MeteredEnv(self._game, self.meter, lane, seed), settings.train_wrappers)
-                for number, generator in enumerate(
-                    generators_in(list(map(vars, layers_of(metered)[: len(settings.train_wrappers)])))
-                ):
-                    reseed(generator, derive(seed, "train_wrappers", number))
-                envs.append(with_view(metered, view))
-            on_error.pop_all()
-        return EnvLanes(envs)
+        else:
+            env = LearnerEnv(lanes.envs[0], self.normalizer, job.seeds[0], self.meter.stop)
+        if resumes and self._checkpoints:
+            parts = Parts(self.algorithm, env, self.meter, self.normalizer, games, self._modules)
+            self._checkpointer = Checkpointer(parts, self._checkpoints, job.checkpoint_seconds, self._warn)
+            resources.callback(self._checkpointer.close)
+            self._checkpointer.resume()
+        return env
 
     def _evaluate(self) -> list[Score]:
         self.evaluator.check_for_leaks()
@@ -156,9 +155,20 @@ class Trainer:
     def _end_now(self, error: str) -> None:
         """For what no exception is sure to end. It may be called in any thread, or in a fork of the job."""
         assert self._folder
-        (self._folder / LAST_WORDS).write_text(error, encoding="utf-8")
+        with suppress(OSError):
+            (self._folder / LAST_WORDS).write_text(error, encoding="utf-8")
         os.kill(self._process, getattr(signal, "SIGKILL", signal.SIGTERM))
         os._exit(1)
+
+    def _warn(self, warning: str) -> None:
+        assert self._folder
+        with suppress(OSError):  # the disk may be full
+            print(f"Warning: {warning}", file=sys.stderr)
+            (self._folder / WARNING).write_text(warning, encoding="utf-8")
+
+    def _checkpoint(self) -> None:
+        if self._checkpointer:
+            self._checkpointer.checkpoint()
 
     def _run(self, index: int, lanes: Lanes) -> Run:
         seed = self.job.seeds[index]
@@ -172,6 +182,7 @@ class Trainer:
             log=partial(self.meter.log, index),
             fail=partial(self.meter.fail, index),
             debug=self.job.debug,
+            checkpoint=self._checkpoint,
         )
 
     def _learn(self, env: Any) -> None:
@@ -195,6 +206,7 @@ class Trainer:
     def _save(self, folders: Sequence[Path]) -> None:
         for folder in folders:
             folder.mkdir(parents=True)
+            write_spaces(folder, *self._spaces)
         self.algorithm.save_stack(folders)
         self.normalizer.save(folders)
 

@@ -80,11 +80,12 @@ class QLearning(Algorithm):
         # Two views of one table: Python reads single values of an `array` several times faster than numpy's.
         self.values = array("d", start.tobytes())
         self.table = np.frombuffer(self.values).reshape(-1, self.actions)
-        self.epsilon = params.exploration_initial_eps
+        self.epsilon, self.step = params.exploration_initial_eps, 0
+        self.rng = random.Random(run.seed)
 
     def learn(self, env: Any) -> None:
         p, q, n, number, budget = self.params, self.values, self.actions, self.number, self.run.budget
-        uniform, everything = random.Random(self.run.seed).random, range(n)
+        uniform, everything = self.rng.random, range(n)
         decay = (p.exploration_final_eps - p.exploration_initial_eps) / (p.exploration_fraction * budget)
         decay_steps, gamma, masked = p.exploration_fraction * budget, p.gamma, self.run.masked
         alpha, alpha_slope = p.learning_rate.start, (p.learning_rate.end - p.learning_rate.start) / budget
@@ -98,7 +99,10 @@ class QLearning(Algorithm):
             return max(allowed, key=values.__getitem__) if masked else values.index(max(values))
 
         row, allowed = look(env.reset()[0])
-        for step in range(budget):
+        for step in range(self.step, budget):
+            if not step % 32:  # a step can be quicker than these two lines
+                self.step = step
+                self.run.checkpoint()
             self.epsilon = p.exploration_initial_eps + decay * step if step < decay_steps else p.exploration_final_eps
             action = allowed[int(uniform() * len(allowed))] if uniform() < self.epsilon else greedy(row, allowed)
             observation, target, terminated, truncated, _ = env.step(action + self.first_action)
@@ -118,6 +122,12 @@ class QLearning(Algorithm):
         if batch.action_masks is not None:
             values = np.where(batch.action_masks, values, -np.inf)
         return values.argmax(axis=1) + self.first_action
+
+    def checkpoint_state(self) -> Any:
+        return self.table, self.epsilon, self.step
+
+    def restore_checkpoint(self, state: Any) -> None:
+        self.table[:], self.epsilon, self.step = state
 
     def save(self, folder: Path) -> None:
         np.savez(folder / "table.npz", table=self.table, epsilon=self.epsilon)

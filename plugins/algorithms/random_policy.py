@@ -20,6 +20,7 @@ class Random(Algorithm):
 
     def learn(self, env: Any) -> None:
         while True:
+            self.run.checkpoint()
             env.reset()
             ended = False
             while not ended:
@@ -32,6 +33,9 @@ class Random(Algorithm):
 
     def load(self, folder: Path) -> None:
         """There is nothing to restore."""
+
+    def restore_checkpoint(self, state: None) -> None:
+        """Nor is there here."""
 
     def _sample(self, mask: np.ndarray | None) -> Any:
         return sample_allowed(self.run.action_space, mask)  # the harness seeds it, and lends evaluation another stream

@@ -1,9 +1,12 @@
 """The interface of a pool: a place where jobs run."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
+from pathlib import Path
 
 from ...hardware import Hardware
 from ...planning.plan import Plan
+from ...training.checkpoints import Saved
 from ...training.job import Job
 from ..heartbeat import RunningJob
 
@@ -29,6 +32,18 @@ class Pool(ABC):
     @abstractmethod
     def wait(self) -> list[RunningJob]:
         """Wait a tick at most, and return the jobs that have ended. Each one's folder then holds its records."""
+
+    @abstractmethod
+    def checkpoints(self, folder: Path) -> list[Saved]:
+        """Those on the machines that train. `folder` is where this machine keeps them."""
+
+    @abstractmethod
+    def remove_checkpoints(self, running: RunningJob, identities: Collection[str]) -> None:
+        """These runs of the job have finished."""
+
+    def interrupt(self) -> list[RunningJob]:
+        """Have the jobs write a last checkpoint, and return any that finished instead. Only `close` may follow."""
+        return []
 
     def close(self) -> None:  # noqa: B027
         """End whatever is still running."""

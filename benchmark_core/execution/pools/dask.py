@@ -1,7 +1,9 @@
 """Running jobs on a Dask cluster. Local plugin files go out with each job, and its records come back as a zip file."""
 
 import threading
+import time
 import uuid
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
@@ -14,6 +16,7 @@ from distributed.scheduler import KilledWorker
 from ...errors import InputError
 from ...hardware import Hardware
 from ...planning.plan import Plan
+from ...training.checkpoints import Saved
 from ...training.job import Job
 from ..heartbeat import Heartbeat, RunningJob
 from ..progress import Display
@@ -36,6 +39,8 @@ class ClusterPool(Pool):
         self._running: dict[distributed.Future, RunningJob] = {}
         self._refused: dict[str, str] = {}
         """Why, by the worker's address."""
+        self._saved: list[tuple[str, Saved]] = []
+        """The checkpoints that there were at first, each after the address of a worker that has it."""
         self._some_done = threading.Event()
         self._topic = f"stepmark-{uuid.uuid4().hex}"
         self._client.subscribe_topic(self._topic, self._hear)
@@ -74,7 +79,8 @@ class ClusterPool(Pool):
         return job if len(self._running) <= 2 * self._threads else None
 
     def start(self, running: RunningJob) -> None:
-        allowed = [address for address in self._workers() if address not in self._refused] if self._refused else None
+        holders = [address for address, saved in self._saved if saved.run_ids == running.job.run_ids]
+        allowed = [each for each in holders or (self._workers() if self._refused else ()) if each not in self._refused]
         future = self._client.submit(
             dask_worker.train,
             dask_worker.RemoteJob(
@@ -84,7 +90,7 @@ class ClusterPool(Pool):
                 running.folder.name,
             ),
             key=f"stepmark-{uuid.uuid4().hex}",
-            workers=allowed,
+            workers=allowed or None,
             allow_other_workers=bool(allowed),  # when those are gone; one that was refused refuses again
             resources={"GPU": 1} if running.job.device.startswith("cuda") else None,
         )
@@ -98,6 +104,17 @@ class ClusterPool(Pool):
         self._some_done.clear()
         vars(self).pop("_threads", None)
         return [running for future in list(self._running) if future.done() and (running := self._collect(future))]
+
+    def checkpoints(self, folder: Path) -> list[Saved]:
+        replies = self._client.run(dask_worker.checkpoints, on_error="ignore")
+        self._saved = [(address, saved) for address, reply in replies.items() for saved in reply]
+        return [saved for _, saved in self._saved]
+
+    def remove_checkpoints(self, running: RunningJob, identities: Collection[str]) -> None:
+        """It takes a call to every worker, which most short jobs can do without."""
+        had_one = any(not set(saved.identities).isdisjoint(identities) for _, saved in self._saved)
+        if had_one or time.monotonic() - running.began > running.job.checkpoint_seconds:
+            self._client.run(dask_worker.remove_checkpoints, identities, on_error="ignore")
 
     def close(self) -> None:
         self._client.close()  # the scheduler then cancels its jobs

@@ -5,15 +5,17 @@ import shutil
 import tempfile
 import threading
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import distributed
+import platformdirs
 
 from ...hardware import Hardware
+from ...training.checkpoints import Saved, remove, saved_in
 from ...training.job import Job
 from ..heartbeat import HEARTBEAT, NEWS, RunningJob
 from ..work import OtherCode
@@ -44,6 +46,19 @@ def survey(dask_worker: Any) -> dict[str, Any]:
     return {"version": version("stepmark"), "memory": hardware.memory, "gpus": hardware.gpus if offers_gpu else []}
 
 
+def checkpoints() -> list[Saved]:
+    return list(saved_in(_checkpoint_folder()).values())
+
+
+def remove_checkpoints(identities: Collection[str]) -> None:
+    remove(_checkpoint_folder(), identities)
+
+
+def _checkpoint_folder() -> Path:
+    """Dask deletes a worker's own folder when the worker ends."""
+    return platformdirs.user_cache_path("stepmark") / "checkpoints"
+
+
 def train(remote: RemoteJob) -> bytes | Refusal:
     dask_worker, key = distributed.get_worker(), distributed.worker.thread_state.key
     if getattr(_thread, "topic", None) != remote.topic:  # another command: its helper modules may differ
@@ -52,11 +67,13 @@ def train(remote: RemoteJob) -> bytes | Refusal:
         _thread.topic, _thread.pool = remote.topic, _CommandPool(remote, Path(dask_worker.local_directory))
     pool: _CommandPool = _thread.pool
     files = tuple(pool.folder / file for file in remote.job.plugins.files)
-    job = replace(remote.job, plugins=replace(remote.job.plugins, files=files, folder=pool.folder / "0"))
+    plugins = replace(remote.job.plugins, files=files, folder=pool.folder / "0")
+    job = replace(remote.job, plugins=plugins, checkpoints=_checkpoint_folder())
     running = RunningJob(job, Path(tempfile.mkdtemp(dir=pool.folder)))
     pool.start(running)
     while not pool.wait():
         if getattr(dask_worker.state.tasks.get(key), "state", "cancelled") == "cancelled":
+            pool.interrupt()
             pool.close()
             del _thread.topic
             return b""

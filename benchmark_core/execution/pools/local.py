@@ -1,15 +1,18 @@
 """Running jobs on this machine."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import psutil
 
 from ...hardware import Hardware
 from ...processes.worker import Died, Worker, take_worker
+from ...training.checkpoints import Saved, remove, saved_in
 from ...training.job import Job
 from ..heartbeat import RunningJob
 from ..work import OtherCode, fail, preload_for, work
@@ -17,6 +20,8 @@ from .base import TICK, Pool
 
 WORKER_MEMORY = 500_000_000
 """What a worker takes before its buffers, with torch loaded."""
+_HEARING, _SAVING = 3, 120
+"""The seconds that an interrupted job has to show that it has heard, and to write its checkpoint."""
 
 
 class LocalPool(Pool):
@@ -57,6 +62,26 @@ class LocalPool(Pool):
                 cause = f"Stopped: no step for {running.job.timeout:g} s; if that is normal, raise the suite's timeout"
                 ended.append(self._collect(future, cause))
         return ended
+
+    def checkpoints(self, folder: Path) -> list[Saved]:
+        return list(saved_in(folder).values())
+
+    def remove_checkpoints(self, running: RunningJob, identities: Collection[str]) -> None:
+        if running.job.checkpoints:
+            remove(running.job.checkpoints, identities)
+
+    def interrupt(self) -> list[RunningJob]:
+        begun = {future: running for future, (running, _) in self._busy.items() if running.heartbeat()}
+        for running in begun.values():
+            running.ask_to_stop()
+        asked = time.monotonic()
+
+        def is_saving(future: Future) -> bool:
+            return not future.done() and time.monotonic() - asked < (_SAVING if begun[future].has_heard() else _HEARING)
+
+        while saving := list(filter(is_saving, begun)):
+            wait(saving, TICK)
+        return [running for future, running in begun.items() if future.done() and not future.exception()]
 
     def close(self) -> None:
         for worker in self._idle + [worker for _, worker in self._busy.values()]:

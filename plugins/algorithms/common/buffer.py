@@ -79,6 +79,17 @@ class Buffer:
         lanes = np.flatnonzero(self.truncated[row]).tolist()
         self.last_frames[row] = {lane: [frame.flatten(0, 1)[lane].clone() for frame in frames] for lane in lanes}
 
+    def cut(self, first: Frames) -> None:
+        """End every episode after the latest step, as a time limit would, and go on from these observations."""
+        row, latest = self.steps % self.rows, (self.steps - 1) % self.rows
+        if self.steps:
+            already = self.last_frames.get(latest, {})
+            self.truncated[latest] = ~self.terminated[latest]
+            self.add_last_frames([store[row] for store in self.frames])
+            self.last_frames[latest] |= already
+        for store, frame in zip(self.frames, first, strict=True):
+            store[row] = frame
+
     def some_frames(self, sensor: int, seed: int, most: int) -> Tensor:
         """Up to so many of one seed's frames of one sensor, spread over the buffer."""
         count = min(self.steps + 1, self.rows) * self.copies

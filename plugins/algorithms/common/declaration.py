@@ -86,6 +86,12 @@ class StackedAlgorithm(VectorAlgorithm):
     def act(self, batch: Batch) -> np.ndarray:
         return self.learner.act(batch)
 
+    def checkpoint_state(self) -> Any:
+        return self.learner.state()
+
+    def restore_checkpoint(self, state: Any) -> None:
+        self.learner.restore(state)
+
     def save_stack(self, folders: Sequence[Path]) -> None:
         from . import saving
 

@@ -75,8 +75,12 @@ class Learner(ABC):
 
     def start(self, envs: Any, buffer_rows: int) -> None:
         self.envs = envs
-        self.frames: Frames = self.framer(envs.reset()[0], envs.action_masks())
-        self.buffer = Buffer(buffer_rows, self.frames)
+        observations, info = envs.reset()
+        self.frames: Frames = self.framer(observations, envs.action_masks())
+        if not self.steps:
+            self.buffer = Buffer(buffer_rows, self.frames)
+        elif not info.get("continues"):
+            self.buffer.cut(self.frames)
 
     def step(self, actions: Tensor) -> np.ndarray:
         """Take the actions and record what follows. Returns which copies' episodes ended."""
@@ -138,14 +142,12 @@ class Learner(ABC):
     def state(self) -> dict[str, Any]:
         """All that training has changed, as one value that can be pickled. It is not a copy."""
         own = {name: value for name, value in vars(self).items() if name not in self._fixtures}
-        return {"learner": own, "tensors": self.stack.tensors, "randomness": self.stack.randomness}
+        return {"learner": own, "stack": self.stack.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go on from the `state` of a learner with the same settings and seeds."""
         vars(self).update(state["learner"])
-        self.stack.randomness = state["randomness"]
-        for name, tensor in self.stack.tensors.items():
-            tensor.copy_(state["tensors"][name])
+        self.stack.restore(state["stack"])
 
     def _fresh_randomness(self) -> TorchRandomness:
         return TorchRandomness([run.seed for run in self.runs], self.runs[0].device)
@@ -168,6 +170,7 @@ class ReplayLearner(Learner):
         p = self.params
         updates = p.train_freq * p.n_envs if p.gradient_steps == -1 else p.gradient_steps
         while True:
+            self.runs[0].checkpoint()
             if self.steps < p.learning_starts:
                 masks = self.frames[-1] if len(self.frames) > len(self.models[0].blueprint.sensors) else None
                 actions = self.actions.random(self.streams, p.n_envs, masks)

@@ -59,7 +59,7 @@ class Stack:
         self._replays: dict[Hashable, Replay] = {}
         device = next(iter(self.tensors.values())).device
         self._graphs = Graphs(len(models), device) if device.type == "cuda" else None
-        self._python_state: dict[str, object] = {}
+        self._python_state = self._first_python_state = python_state(self.models)
 
     @np.errstate(all="ignore")  # some kernels are numpy's, and a seed that diverges is reported as such
     def call(self, method: str, *args: Any, randomness: TorchRandomness | None = None) -> Any:
@@ -79,6 +79,19 @@ class Stack:
                 f"{changed} was changed from outside the model, whose traced methods still use its old value; keep it "
                 "in a buffer (register_buffer), and change that in place"
             )
+
+    def state(self) -> Any:
+        """The tensors and the generators. Parameters that are views of a buffer are left to it."""
+        if changed := _difference(self._first_python_state, python_state(self.models)):
+            raise RuntimeError(f"the model's {changed} changes, and cannot be saved; keep it in a buffer")
+        buffers = {name: self.tensors[name] for name, _ in self.models[0].named_buffers()}
+        covered = {tensor.untyped_storage() for tensor in buffers.values()}
+        return buffers | {n: t for n, t in self.tensors.items() if t.untyped_storage() not in covered}, self.randomness
+
+    def restore(self, state: Any) -> None:
+        tensors, self.randomness = state
+        for name, values in tensors.items():
+            self.tensors[name].copy_(values)
 
     def _run(self, method: str, args: Any, randomness: TorchRandomness, record: bool) -> tuple[Any, list[Tape]]:
         """An eager call: its output, and each seed's tape."""

@@ -110,6 +110,7 @@ class PpoLearner(Learner):
         p, buffer = self.params, self.buffer
         while True:
             while buffer.steps < p.n_steps:
+                self.runs[0].checkpoint()
                 self.step(self.explore())
             self.centre_images()
             stores = [*buffer.frames, buffer.actions, *self.assess_rollout()]

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from stable_baselines3.common import noise
 from stable_baselines3.common.buffers import ReplayBuffer
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.torch_layers import NatureCNN
 from torch import nn
@@ -21,6 +20,7 @@ from benchmark_core import Batch, Run, Schedule
 from ..network_params import NetworkParams
 from ..pictures import fits_cnn
 from .params import OnPolicy
+from .training import Training
 from .vec_env import MeteredVecEnv
 
 
@@ -33,6 +33,7 @@ class Adapter:
         for cnn in [each for each in self.model.policy.modules() if params.layer_norm and type(each) is NatureCNN]:
             cnn.linear.insert(1, _LayerNorm())
         self.model.set_logger(Logger(None, []))
+        self.training = Training(run, self.env)
         self.memory = None
         """A recurrent policy's state during evaluation."""
 
@@ -40,7 +41,7 @@ class Adapter:
         self.env.envs = envs
         options = {"use_masking": self.run.masked} if self.name == "MaskablePPO" else {}
         # The true budget, or schedules would never decay.
-        self.model.learn(self.run.budget, _Metrics(self.run), log_interval=None, **options)
+        self.model.learn(self.run.budget, self.training, log_interval=None, **options)
 
     def act(self, batch: Batch) -> np.ndarray:
         if batch.episode_starts.all():
@@ -135,24 +136,3 @@ class _LayerNorm(nn.Module):
 
 def _schedule(schedule: Schedule) -> Any:
     return schedule.start if schedule.start == schedule.end else lambda remaining: schedule.at(1 - remaining)
-
-
-class _Metrics(BaseCallback):
-    """Passes SB3's losses on to `metrics` straight after an update, about a hundred times in a run."""
-
-    def __init__(self, run: Run) -> None:
-        super().__init__()
-        self.run, self.next_step = run, 0
-
-    def _on_step(self) -> bool:
-        return True
-
-    def _on_rollout_start(self) -> None:
-        if self.model.num_timesteps >= self.next_step:
-            self._on_training_end()
-
-    def _on_training_end(self) -> None:
-        for key, value in self.logger.name_to_value.items():
-            self.run.log(key.rpartition("/")[2], value)
-        self.logger.dump()
-        self.next_step = self.model.num_timesteps + self.run.budget // 100

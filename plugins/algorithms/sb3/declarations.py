@@ -113,6 +113,12 @@ class Sb3(VectorAlgorithm):
     def act(self, batch: Batch) -> Any:
         return self.adapter.act(batch)
 
+    def checkpoint_state(self) -> Any:
+        return self.adapter.training.state()
+
+    def restore_checkpoint(self, state: Any) -> None:
+        self.adapter.training.saved = state
+
     def save(self, folder: Path) -> None:
         self.adapter.save(folder)
 

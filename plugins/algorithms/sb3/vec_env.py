@@ -12,12 +12,16 @@ class MeteredVecEnv(VecEnv):
     """It knows its spaces from the start, so that a model can be built to be loaded; `envs` comes with `learn`."""
 
     envs: Any
+    continues = False
+    """Whether the latest reset took up the episodes of a checkpoint."""
 
     def __init__(self, run: Run, copies: int) -> None:
         super().__init__(copies, run.observation_space, run.action_space)
 
     def reset(self) -> Any:
-        return self.envs.reset()[0]
+        observations, info = self.envs.reset()
+        self.continues = info.get("continues", False)
+        return observations
 
     def step_async(self, actions: np.ndarray) -> None:
         self.actions = actions
