@@ -4,7 +4,7 @@ A suite is a path, a built-in's name, or a dict with a suite's keys. Plugin clas
 or a script, may stand in such a dict in place of their names, or be given as `plugins`.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -33,6 +33,10 @@ class PairStatus:
     runs: int
     done: int
     to_train: int
+    shared: int
+    """Those of `done` that it takes over from other suites."""
+    why: str
+    """Why the runs must train."""
 
 
 def validate(
@@ -86,7 +90,7 @@ def dry_run(
     quiet: bool = False,
 ) -> list[PairStatus]:
     """What `run` would do on this machine. Nothing is trained or written."""
-    from .execution.jobs import make_jobs, select
+    from .execution.jobs import make_jobs, runs_in, select
     from .execution.progress import Display
     from .execution.run import survey, with_own_name
     from .store.folder import ResultsFolder
@@ -95,7 +99,9 @@ def dry_run(
     plan, hardware = validate(suite, overrides=overrides, device=device, plugins=plugins), Hardware()
     plan, selection = with_own_name(plan, ResultsFolder(results), Display(quiet)), select(plan, only, shard)
     items = survey(plan, selection, Records(ResultsFolder(results)), keep_stale, Display(quiet))
-    due = Counter(job.labels for job in make_jobs(plan, items, selection, hardware) for _ in job.runs)
+    reasons: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for item, run in runs_in(make_jobs(plan, items, selection, hardware), items):
+        reasons[item.pair.labels].append(item.why(run))
     return [
         PairStatus(
             *item.pair.labels,
@@ -104,7 +110,9 @@ def dry_run(
             device=pick_device(plan.device, item.pair.needs, hardware),
             runs=len(item.runs),
             done=sum(not run.due for run in item.runs),
-            to_train=due[item.pair.labels],
+            to_train=len(reasons[item.pair.labels]),
+            shared=sum(bool(run.lender) and not run.due for run in item.runs),
+            why="; ".join(dict.fromkeys(reasons[item.pair.labels])),
         )
         for item in items
     ]

@@ -3,9 +3,8 @@
 import json
 import shlex
 import sys
-from dataclasses import astuple
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +12,9 @@ import benchmark_core as stepmark
 
 from ..processes.worker import start_ahead
 from .output import print_table
+
+if TYPE_CHECKING:
+    from ..api import PairStatus
 
 PLANNER = "benchmark_core.planning.planner"
 Suite = Annotated[str, typer.Argument(metavar="SUITE", help="A YAML file, or a built-in suite's name.")]
@@ -55,11 +57,7 @@ def run(
     what: dict[str, Any] = {"device": device, "only": only or [], "shard": shard, "keep_stale": keep_stale}
     what["overrides"] = parse_overrides(overrides or [])
     if dry_run:
-        statuses = stepmark.dry_run(suite, results, **what)
-        columns = ["algorithm", "environment", "observation", "steps", "device", "runs", "done", "to train"]
-        print_table(columns, map(astuple, statuses))
-        runs, done, due = (sum(getattr(s, count) for s in statuses) for count in ("runs", "done", "to_train"))
-        print(f"\n{runs:,} runs: {done:,} already done, {due:,} to train")
+        _print_statuses(stepmark.dry_run(suite, results, **what))
         return
     watch = (watch or []) + ["tensorboard"] * tensorboard
     outcome = stepmark.run(suite, results, jobs=jobs, cluster=cluster, watch=watch, debug=debug, **what)
@@ -72,6 +70,27 @@ def run(
         )
         print("For all: stepmark sql \"SELECT record, error FROM runs WHERE status = 'failed'\"", file=sys.stderr)
         raise typer.Exit(1)
+
+
+def _print_statuses(statuses: list["PairStatus"]) -> None:
+    """A column that has nothing to say is left out."""
+    fields = [
+        "algorithm",
+        "environment",
+        "observation",
+        "budget",
+        "device",
+        "runs",
+        "done",
+        "shared",
+        "to_train",
+        "why",
+    ]
+    fields = [name for name in fields if name not in ("shared", "why") or any(getattr(s, name) for s in statuses)]
+    columns = [name.replace("budget", "steps").replace("_", " ") for name in fields]
+    print_table(columns, ([getattr(status, name) for name in fields] for status in statuses))
+    runs, done, due = (sum(getattr(s, count) for s in statuses) for count in ("runs", "done", "to_train"))
+    print(f"\n{runs:,} runs: {done:,} already done, {due:,} to train")
 
 
 def tune(

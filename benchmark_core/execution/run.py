@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from ..store.folder import ResultsFolder
 from ..store.loading import update_database
 from ..store.naming import name_for, seen_from
 from ..store.records import Records, save_plan
-from .jobs import Selection, make_jobs
+from .jobs import Selection, make_jobs, runs_in
 from .locks import Locks
 from .pools.base import Pool
 from .pools.local import LocalPool
@@ -39,7 +39,7 @@ class Completion:
     failed: int
     pending: int
     trained: int
-    """The runs that this call trained, whether they completed or failed."""
+    """The trainings that this call made, whether they completed or failed."""
     errors: dict[str, str]
     """By run_id, for the runs that were due and have failed."""
     plugin_files: tuple[Path, ...]
@@ -85,11 +85,27 @@ def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool,
     for folder in records.damaged:
         if folder.name in due:
             display.note(f"{folder} is damaged; its run will be trained again", "yellow")
-    stale = Counter(run.changes for item in items for run in item.runs if run.state in ("stale", "kept"))
-    for changes, count in stale.items():
-        fate = "kept all the same" if keep_stale else "--keep-stale would reuse them"
-        display.note(f"{_runs(count)} stale ({fate}): {'; '.join(changes)}", "yellow")
+    for note in (*_sharing(plan, items), *_staleness(items, keep_stale)):
+        display.note(*note)
     return items
+
+
+def _sharing(plan: Plan, items: Sequence[PairRuns]) -> Iterator[tuple[str, str | None]]:
+    shared = [(item.pair, run) for item in items for run in item.runs if run.lender and not run.due]
+    for lender, count in Counter(run.lender for _, run in shared).items():
+        yield f"{_runs(count)} shared with {lender}", None
+    devices = Counter(run.record.device.partition(":")[0] for pair, run in shared if pair.needs.uses_device)
+    for device, count in devices.items():
+        if plan.device.partition(":")[0] not in ("auto", device):
+            cure = f"to train them on {plan.device}, give another --results"
+            yield f"{_runs(count)} of those trained on {device}; {cure}", "yellow"
+
+
+def _staleness(items: Sequence[PairRuns], keep_stale: bool) -> Iterator[tuple[str, str | None]]:
+    stale = Counter((run.changes, run.lender) for item in items for run in item.runs if run.state in ("stale", "kept"))
+    for (changes, lender), count in stale.items():
+        fate = "kept all the same" if keep_stale else "--keep-stale would reuse them"
+        yield f"{_runs(count)}{f' of {lender}' if lender else ''} stale ({fate}): {changes}", "yellow"
 
 
 class Runner:
@@ -111,7 +127,7 @@ class Runner:
         with closing(watchers), Locks(results) as locks:
             items = survey(plan, selection, self.records, keep_stale, display)
             jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(watchers.active))
-            due = [run_id for job in jobs for run_id in job.run_ids]
+            due = watchers.run_ids = {run.record.run_id: run.run_id for _, run in runs_in(jobs, items)}
             file = seen_from(results.root, plan.origin) if plan.origin else None
             if (before := save_plan(results, as_stored(plan, items, file), locks.folder)) and before.get(
                 "file", file
@@ -144,7 +160,7 @@ class Runner:
             failed=states["failed"],
             pending=states["pending"],
             trained=len(scheduler.trained),
-            errors={run_id: error for run_id in due if (error := self.records.latest[run_id].record.error)},
+            errors={run_id: error for key, run_id in due.items() if (error := self.records.latest[key].record.error)},
             plugin_files=plan.command_files,
         )
 

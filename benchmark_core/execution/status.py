@@ -1,16 +1,16 @@
 """Holding a plan against the records: what is done, and what is left to train."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, Literal
 
 from ..identity import run_ids
-from ..identity.codebase import PROTOCOL
-from ..identity.fingerprint import Code
 from ..planning.plan import Pair, Plan
 from ..records.record import Record
-from ..records.settings import Settings
 from ..store.records import Records
+from .changes import edits, in_words, staleness
+from .trainings import Difference, Trainings
 
 State = Literal["done", "kept", "new", "failed", "stale"]
 """`kept` is stale but reused. The last three need training."""
@@ -18,11 +18,14 @@ State = Literal["done", "kept", "new", "failed", "stale"]
 
 @dataclass(frozen=True)
 class PlannedRun:
+    run_id: str
     record: Record
-    """The stored record if the run is done or kept, else a pending one."""
+    """Its training: the stored record if the run is done or kept, else a pending one."""
     state: State
-    changes: tuple[str, ...] = ()
+    changes: str = ""
     """What made it stale."""
+    lender: str | None = None
+    """The suite that has trained it, if this one has not planned it before."""
 
     @property
     def due(self) -> bool:
@@ -35,64 +38,49 @@ class PairRuns:
 
     pair: Pair
     runs: tuple[PlannedRun, ...]
+    is_known: bool
+    """Whether its settings have been trained, on any seed."""
+    edits: tuple[Difference, ...]
+    """If not, how they differ from the nearest that have."""
+
+    def why(self, run: PlannedRun) -> str:
+        """Why a run that is due must train."""
+        if run.state == "new":
+            return "new seed" if self.is_known else "; ".join(map(in_words, self.edits)) or "new"
+        return "failed before" if run.state == "failed" else "stale"
 
 
 def review(plan: Plan, records: Records, keep_stale: bool) -> list[PairRuns]:
-    earlier = {stored.record.identity: stored.record for stored in records.latest.values() if not stored.record.error}
-    shapes = {_shapes(record.settings) for record in earlier.values()}
-    items = []
+    trainings, items = Trainings(records, plan), []
+    taken: set[str] = set()
     for pair in plan.pairs:
-        shared: dict[str, Any] = {
-            "settings": pair.settings,
-            "code": pair.code.parts,
-            "fingerprint": pair.code.fingerprint,
-        }
-        forms = [run_ids.identities(plan.suite, form, pair.twin, plan.seeds) for form in _forms(pair, shapes)]
-        runs = []
-        for seed in plan.seeds:
-            identities = [form[seed] for form in forms]
-            ids = [run_ids.run_id(identity, shared["fingerprint"]) for identity in identities]
-            if done := next(filter(records.completed, ids), None):
-                runs.append(PlannedRun(records.latest[done].record, "done"))
-                continue
-            pending = Record(run_id=ids[0], identity=identities[0], seed=seed, **shared)
-            if old := next(filter(None, map(earlier.get, identities)), None):
-                changes = _changes(old.code, pair.code)
-                runs.append(PlannedRun(old, "kept", changes) if keep_stale else PlannedRun(pending, "stale", changes))
-            else:
-                runs.append(PlannedRun(pending, "failed" if ids[0] in records.latest else "new"))
-        items.append(PairRuns(pair, tuple(runs)))
+        matches, runs = trainings.of(pair), []
+        for record in _pending(pair, plan.seeds):
+            state: State = "failed" if record.run_id in records.latest else "new"
+            if match := matches.get(record.seed):
+                state = "done" if match.is_current else "kept" if keep_stale else "stale"
+                record = record if state == "stale" else match.record
+            # Two pairs that differ today may keep one stale training.
+            ids = (run_ids.run_id(plan.suite, twin, record) for twin in count(pair.twin))
+            taken.add(run_id := next(each for each in ids if each not in taken))
+            changes = staleness(match, pair) if match and not match.is_current else ""
+            runs.append(PlannedRun(run_id, record, state, changes, match.lender if match else None))
+        edited = () if matches else edits(trainings.nearest(pair))
+        items.append(PairRuns(pair, tuple(runs), bool(matches), tuple(edited)))
     return items
 
 
-def _shapes(settings: Settings) -> tuple:
-    return (
-        settings.algorithm,
-        settings.environment,
-        *map(run_ids.shape_of, (settings.params, settings.environment_params)),
-    )
-
-
-def _forms(pair: Pair, shapes: set[tuple]) -> list[Settings]:
-    """Its settings; and those under which it was stored before its plugins gained parameters, if at their defaults."""
-    forms = [now := pair.settings]
-    for algorithm, environment, *old in sorted(shapes, key=repr):
-        if (algorithm, environment) == (now.algorithm, now.environment):
-            parts = zip(pair.defaults.items(), old, strict=True)
-            before = {key: run_ids.as_before(getattr(now, key), shape, defaults) for (key, defaults), shape in parts}
-            forms += [form] if (form := now.model_copy(update=before)) not in forms else []
-    return forms
-
-
-def _changes(old: dict[str, str], code: Code) -> tuple[str, ...]:
-    if old.get(PROTOCOL) != code.parts[PROTOCOL]:
-        return (f"{PROTOCOL} changed",)
-    new, versions = code.parts, code.versions.values()
-    changed = [name for name in new if new[name] not in old.values()] or [name for name in old if name not in new]
-    return tuple(
-        f"{name} changed" + (f" from {old[name]} to {new[name]}" if name in old and new.get(name) in versions else "")
-        for name in changed
-    )
+def _pending(pair: Pair, seeds: Sequence[int]) -> Iterator[Record]:
+    key, fingerprint = pair.training_key
+    for seed in seeds:
+        yield Record(
+            run_id=run_ids.training_id(key, seed, fingerprint),
+            identity=run_ids.identity(key, seed),
+            seed=seed,
+            settings=pair.settings,
+            fingerprint=fingerprint,
+            code=pair.code.parts,
+        )
 
 
 def as_stored(plan: Plan, items: Sequence[PairRuns], file: str | None) -> dict[str, Any]:
@@ -120,10 +108,7 @@ def as_stored(plan: Plan, items: Sequence[PairRuns], file: str | None) -> dict[s
                 "threshold": pair.threshold,
                 "reference_low": pair.reference and pair.reference.low,
                 "reference_high": pair.reference and pair.reference.high,
-                "runs": [
-                    run.record.model_dump(include={"run_id", "seed", "fingerprint"}) | {"stale": run.state == "kept"}
-                    for run in item.runs
-                ],
+                "runs": [_as_stored(run) for run in item.runs],
             }
         )
     return {
@@ -134,3 +119,11 @@ def as_stored(plan: Plan, items: Sequence[PairRuns], file: str | None) -> dict[s
         "is_tuning": plan.is_tuning,
         "pairs": pairs,
     }
+
+
+def _as_stored(run: PlannedRun) -> dict[str, Any]:
+    """A stale run shows the parameters with which it was trained."""
+    record, kept = run.record, run.state == "kept"
+    params = record.settings.model_dump(mode="json", include={"params", "environment_params"}) if kept else {}
+    ids = {"run_id": run.run_id, "training_id": record.run_id}
+    return ids | {"seed": record.seed, "fingerprint": record.fingerprint, "stale": kept, **params}

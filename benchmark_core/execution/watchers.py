@@ -17,6 +17,8 @@ class Watchers:
         classes = [offered[name] for name in asked] + [offer.value for offer in offered.offers if offer.value.always]
         self.active: list[Watcher] = [cls(results) for cls in dict.fromkeys(classes)]
         self._suite, self._display = suite, display
+        self.run_ids: dict[str, str] = {}
+        """The suite's run for each training that is due."""
 
     def started(self, running: RunningJob) -> None:
         for run in running.job.runs:
@@ -36,7 +38,7 @@ class Watchers:
         self._tell("close")
 
     def _watched(self, running: RunningJob, run: Record) -> WatchedRun:
-        return WatchedRun(run.run_id, self._suite, *running.job.labels, run.seed, run.settings.budget)
+        return WatchedRun(self.run_ids[run.run_id], self._suite, *running.job.labels, run.seed, run.settings.budget)
 
     def _tell(self, event: str, *arguments: Any) -> None:
         for watcher in list(self.active):

@@ -1,20 +1,31 @@
-"""A run's names. Labels, the device and what only reports use are no part of them."""
+"""The names of trainings and runs. Labels, the device and what only reports use are no part of them.
 
-from collections.abc import Iterable
+A training belongs to the results folder. A run is a suite's use of one, and has an id of its own.
+"""
+
 from typing import Any
 
+from ..records.record import Record
 from ..records.settings import Settings
 from .fingerprint import digest
 
 
-def identities(suite: str, settings: Settings, twin: int, seeds: Iterable[int]) -> dict[int, str]:
-    """For each seed, what stays the same when a plugin's code changes."""
-    shared = digest([suite, settings.as_identity(), twin])
-    return {seed: digest([shared, seed]) for seed in seeds}
+def settings_key(settings: Settings) -> str:
+    return digest(settings.as_identity())
 
 
-def run_id(identity: str, fingerprint: str) -> str:
-    return digest([identity, fingerprint])
+def identity(key: str, seed: int) -> str:
+    """What stays the same of a training when a plugin's code changes."""
+    return digest([key, seed])
+
+
+def training_id(key: str, seed: int, fingerprint: str) -> str:
+    return digest([identity(key, seed), fingerprint])
+
+
+def run_id(suite: str, twin: int, training: Record) -> str:
+    """As release 0.1.0 made it, so that a run keeps the id under which it was first stored."""
+    return training_id(digest([suite, training.settings.as_identity(), twin]), training.seed, training.fingerprint)
 
 
 def shape_of(params: Any) -> Any:

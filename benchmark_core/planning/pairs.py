@@ -12,6 +12,7 @@ from ..hardware import GPU_OVERHEAD, Hardware, gigabytes
 from ..identity.codebase import Codebase
 from ..identity.data import named_files
 from ..identity.fingerprint import digest
+from ..identity.run_ids import settings_key
 from ..plugin.algorithm import BaseAlgorithm, Needs, Task, VectorAlgorithm
 from ..plugin.environment import Environment
 from ..processes.worker import Sealed
@@ -146,7 +147,7 @@ class Pairer:
         facets = settings.model_dump(
             mode="json", include={"environment_params", "observation", "wrappers", "train_wrappers", "seeding"}
         )
-        self._twins[key := settings.model_dump_json()] += 1
+        self._twins[key := settings_key(settings)] += 1
         pair = Pair(
             algorithm=variant.label,
             environment=environment,

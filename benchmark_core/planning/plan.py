@@ -8,6 +8,7 @@ from typing import Any
 from ..discovery.plugins import Plugins
 from ..errors import InputError, suggest
 from ..identity.fingerprint import Code, Dependency
+from ..identity.run_ids import settings_key
 from ..plugin.algorithm import Needs, Task
 from ..plugin.environment import Reference
 from ..processes.worker import Sealed
@@ -24,7 +25,7 @@ class Pair:
     """The algorithm's label before a sweep named its variants."""
     settings: Settings
     twin: int
-    """How many earlier pairs have the very same settings. Each trains its own runs, so a run has one pair of labels."""
+    """How many earlier pairs have the very same settings. Twins share their trainings, but each has its own run ids."""
     needs: Needs
     threshold: float | None
     reference: Reference | None
@@ -49,6 +50,11 @@ class Pair:
     @property
     def labels(self) -> tuple[str, str]:
         return self.algorithm, self.environment
+
+    @property
+    def training_key(self) -> tuple[str, str]:
+        """Equal where pairs share their trainings."""
+        return settings_key(self.settings), self.code.fingerprint
 
     @property
     def fault_warning(self) -> str:

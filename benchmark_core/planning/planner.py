@@ -74,6 +74,16 @@ def _plan(suite: LoadedSuite, findings: dict[str, Sealed[Findings]], hardware: H
     return _Planner(suite, findings).plan(hardware, device)
 
 
+def _twins(pairs: list[Pair]) -> Iterator[str]:
+    firsts: dict[tuple[str, str], Pair] = {}
+    for pair in pairs:
+        if (first := firsts.setdefault(pair.training_key, pair)) is not pair:
+            yield (
+                f"{' on '.join(pair.labels)}: it has the very settings of {' on '.join(first.labels)}, so the two "
+                "share their trainings, and are one sample. Remove one, or set what should differ"
+            )
+
+
 class _Planner:
     def __init__(self, suite: LoadedSuite, findings: dict[str, Sealed[Findings]]) -> None:
         self.suite, self.keys, self.findings = suite, suite.keys, findings
@@ -106,7 +116,7 @@ class _Planner:
             baseline=self.keys.baseline,
             plugins=self.suite.plugins,
             command_files=command_files,
-            warnings=tuple(warnings),
+            warnings=(*warnings, *_twins(pairs)),
             timeout=self.keys.timeout,
             checkpoint_seconds=self.keys.checkpoint_seconds,
         )

@@ -1,6 +1,5 @@
 """Finding a stored run, and bringing its saved policy back to life."""
 
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,25 +13,31 @@ from ..hardware import Hardware
 from ..identity.codebase import is_part_of
 from ..records.record import POLICY, policy_is_damaged
 from ..store.folder import ResultsFolder
-from ..store.records import Records, Stored
+from ..store.records import Records, Stored, uses
 from ..training.job import Job
 from ..training.meter import StopLearning
 from ..training.trainer import Trainer
 
 
 def find_run(results: ResultsFolder, run_id: str) -> Stored:
+    """By the start of a run's id, or of a training's. The record bears that id, for messages."""
     if results.root.is_file():
         raise InputError(f"{results.root}: a database holds no policies; point --results at the results folder")
-    folders = results.records.glob(f"*/{run_id}*") if re.fullmatch("[0-9a-f]+", run_id) else []
+    folders = list(results.records.glob("*/*"))
+    trainings = {folder.name: folder.name for folder in folders if folder.name.startswith(run_id)}
+    trainings |= {use.run_id: use.training_id for use in uses(results) if use.run_id.startswith(run_id)}
+    names = {training: name for name, training in trainings.items()}
     records = Records(results, policies=False)
-    records.read(folder.parent.name for folder in folders)
-    found = [stored for key, stored in records.latest.items() if key.startswith(run_id)]
+    records.read(folder.parent.name for folder in folders if folder.name in names)
+    found = [stored for key, stored in records.latest.items() if key in names]
     if len(found) != 1:
         cause = "several runs start so" if found else f"there is no such finished run in {results.root}"
         raise InputError(f'{run_id}: {cause}; see stepmark sql "SELECT run_id, algorithm, environment, seed FROM runs"')
-    if error := found[0].record.error:
-        raise InputError(f"{run_id}: the run failed, so it has no policy ({error.splitlines()[-1]}); choose another")
-    return found[0]
+    record = found[0].record
+    if record.error:
+        cause = record.error.splitlines()[-1]
+        raise InputError(f"{run_id}: the run failed, so it has no policy ({cause}); choose another")
+    return Stored(found[0].folder, record.model_copy(update={"run_id": names[record.run_id]}))
 
 
 class Restored(NamedTuple):

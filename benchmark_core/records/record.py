@@ -29,8 +29,9 @@ class Record(BaseModel):
 
     format: int = FORMAT_VERSION
     run_id: str = Field(pattern=r"^[0-9a-f]{12}$")
+    """The training's id, which SQL calls `training_id`. Before format 3, it was also the id of its suite's run."""
     identity: str
-    """A hash of the suite's name, the settings and the seed: what stays the same when a plugin's code changes."""
+    """A hash of the settings and the seed: what stays the same when a plugin's code changes."""
     seed: int
     settings: Settings
     fingerprint: str

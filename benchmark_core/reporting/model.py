@@ -44,6 +44,9 @@ class RunResult:
     error: str | None
     torch_version: str | None = None
     gpu: str | None = None
+    training_id: str = ""
+    resumes: int = 0
+    dropped_episodes: int = 0
 
 
 @dataclass(frozen=True)

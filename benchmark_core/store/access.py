@@ -1,7 +1,9 @@
 """Answering queries, whatever else is happening to the results."""
 
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,7 +11,17 @@ import duckdb
 
 from ..errors import InputError
 from .damage import QUERY_ERRORS, trouble_with
-from .database import PATIENCE, Connection, Unavailable, connect, in_memory, is_current, not_yet_loaded, set_aside
+from .database import (
+    PATIENCE,
+    Connection,
+    Unavailable,
+    connect,
+    create_schema,
+    in_memory,
+    is_current,
+    not_yet_loaded,
+    set_aside,
+)
 from .folder import ResultsFolder
 
 Answer = TypeVar("Answer")
@@ -22,7 +34,7 @@ def read_results(results: str | Path, read: Callable[[Connection], Answer]) -> A
         file = folder.root if folder.root.is_file() else folder.database
         if not file.is_file():
             raise InputError(f"{results}: there are no results here; run a suite first, or point --results at them")
-        with closing(_lone(file)) as connection:
+        with _upgraded(file) as connection:
             return read(connection)
     try:
         with closing(_current(folder)) as connection:
@@ -34,6 +46,24 @@ def read_results(results: str | Path, read: Callable[[Connection], Answer]) -> A
         set_aside(folder)
     with closing(_current(folder)) as connection:
         return read(connection)
+
+
+@contextmanager
+def _upgraded(file: Path) -> Iterator[Connection]:
+    """A lone file is never changed, so one of an earlier format is read through a copy."""
+    with closing(_lone(file)) as connection:
+        if is_current(connection):
+            yield connection
+            return
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, "results.duckdb")
+        for suffix in ("", ".wal"):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{file}{suffix}", f"{copy}{suffix}")
+        with closing(connect(copy, read_only=False)) as connection:
+            create_schema(connection)
+        with closing(_lone(copy)) as connection:
+            yield connection
 
 
 def _lone(file: Path) -> Connection:

@@ -66,32 +66,25 @@ def create(file: Path) -> None:
         create_schema(connection)
 
 
-def create_schema(connection: Connection) -> None:
-    connection.execute(script("schema.sql"))
-    upgrade(connection)
-
-
 def is_current(connection: Connection) -> bool:
     return connection.execute("SELECT max(version) FROM stored_data.format").fetchall() == [(FORMAT_VERSION,)]
 
 
-def upgrade(connection: Connection) -> None:
-    """Bring a file from an earlier format to this one. So far, only the views have changed."""
-    if is_current(connection):
-        return
+def create_schema(connection: Connection) -> None:
+    """Bring a new file, or one of an earlier format, to this format. Tables that its owner has added are left alone."""
     connection.begin()
-    connection.execute(script("views.sql"))
+    connection.execute(script("schema.sql")).execute(script("views.sql"))
     connection.execute("DELETE FROM stored_data.format").execute(
         "INSERT INTO stored_data.format VALUES (?)", [FORMAT_VERSION]
     )
     comments = tomllib.loads(script("comments.toml"))
     statements = []
     for schema, table, kind, columns in connection.execute(script("tables.sql")).fetchall():
-        own = comments["tables"][table if schema == "main" else f"{schema}.{table}"]
-        statements.append(f"COMMENT ON {kind} {schema}.{table} IS {_quoted(own['about'])}")
-        for column in columns:
-            comment = own.get(column) or comments["columns"][column]
-            statements.append(f'COMMENT ON COLUMN {schema}.{table}."{column}" IS {_quoted(comment)}')
+        if own := comments["tables"].get(table if schema == "main" else f"{schema}.{table}"):
+            statements.append(f"COMMENT ON {kind} {schema}.{table} IS {_quoted(own['about'])}")
+            for column in columns:
+                comment = own.get(column) or comments["columns"][column]
+                statements.append(f'COMMENT ON COLUMN {schema}.{table}."{column}" IS {_quoted(comment)}')
     connection.execute(";".join(statements))
     connection.commit()
 

@@ -1,7 +1,7 @@
 """The layout of a results folder.
 
     plans/PLAN.json          each plan that was run; a suite's latest is its current one
-    records/JOB/RUN_ID/      each attempt at a run; a run's latest is the one that counts
+    records/JOB/ID/          each attempt at a training; its latest is the one that counts
     staging/                 jobs in running, and locks
     results.duckdb           loaded from the first two
 

@@ -19,10 +19,11 @@ from .database import (
     Unavailable,
     connect,
     create,
+    create_schema,
+    is_current,
     not_yet_loaded,
     script,
     set_aside,
-    upgrade,
 )
 from .folder import ResultsFolder, new_name, publish
 from .records import Records, Stored, read_plans
@@ -50,7 +51,8 @@ def _update(results: ResultsFolder, patience: float) -> None:
         if not results.database.exists():
             _create_once(results)
         with closing(connect(results.database, read_only=False, patience=patience)) as connection:
-            upgrade(connection)
+            if not is_current(connection):
+                create_schema(connection)
             connection.execute(f"SET memory_limit = '{_MEMORY}'")
             try:
                 load(connection, results)

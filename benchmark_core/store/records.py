@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..records.format import FORMAT_VERSION, check_format
 from ..records.record import Record, policy_is_damaged, read_summary
@@ -30,7 +30,7 @@ class Records:
     policies: bool = True
     """Whether a damaged policy counts. Queries have no need of one."""
     latest: dict[str, Stored] = field(default_factory=dict)
-    """By run_id."""
+    """By the record's id."""
     damaged: list[Path] = field(default_factory=list)
     jobs: set[str] = field(default_factory=set)
     newest: str = ""
@@ -66,11 +66,33 @@ def read_plans(results: ResultsFolder, names: Iterable[str]) -> Iterator[tuple[s
         try:
             plan = json.loads((file := results.plans / f"{name}.json").read_bytes())
             check_format(plan["format"], file)
-            _ = plan["suite"], plan["suite_text"], [pair["runs"] for pair in plan["pairs"]]
+            _ = plan["suite"], plan["suite_text"]
+            _ = [
+                (pair["algorithm"], pair["environment"], run["run_id"])
+                for pair in plan["pairs"]
+                for run in pair["runs"]
+            ]
             yield name, plan
         except _DAMAGE:
             cure = "run its suite again, and delete the file"
             warnings.warn(f"{results.plans / name}.json is damaged, so an older plan may show; {cure}", stacklevel=1)
+
+
+class Use(NamedTuple):
+    """A run of a stored plan."""
+
+    run_id: str
+    training_id: str
+    plan: dict[str, Any]
+    labels: tuple[str, str]
+
+
+def uses(results: ResultsFolder) -> Iterator[Use]:
+    """The runs of every stored plan, oldest first."""
+    for _, plan in read_plans(results, results.plan_names()):
+        for pair in plan["pairs"]:
+            labels = pair["algorithm"], pair["environment"]
+            yield from (Use(run["run_id"], run.get("training_id", run["run_id"]), plan, labels) for run in pair["runs"])
 
 
 def save_plan(results: ResultsFolder, plan: dict[str, Any], staging: Path) -> dict[str, Any] | None:

@@ -3,10 +3,12 @@ CREATE OR REPLACE VIEW stored_data.current_plans AS
 SELECT * FROM stored_data.plans WHERE NOT is_tuning QUALIFY plan = max(plan) OVER (PARTITION BY suite);
 
 -- Every run under its latest labels. An environment may mention a win only when there is one, so a run that never won
--- has a win rate of 0, not NULL, if any run on its environment reported a win.
+-- has a win rate of 0, not NULL, if any run on its environment reported a win. Before format 3, each run had a
+-- training of its own, under its own id.
 CREATE OR REPLACE VIEW stored_data.labelled_runs AS
 WITH latest AS (
-    SELECT * FROM stored_data.planned_runs JOIN stored_data.plans USING (plan)
+    SELECT * REPLACE (coalesce(training_id, run_id) AS training_id)
+    FROM stored_data.planned_runs JOIN stored_data.plans USING (plan)
     QUALIFY plan = max(plan) OVER (PARTITION BY run_id)
 )
 SELECT
@@ -14,24 +16,24 @@ SELECT
     r.* EXCLUDE (run_id, has_wins, replaced),
     plan IN (SELECT plan FROM stored_data.current_plans) AS is_current,
     coalesce(bool_or(has_wins) OVER (PARTITION BY plan, environment), false) AS has_wins
-FROM latest LEFT JOIN stored_data.records AS r ON r.run_id = latest.run_id AND NOT r.replaced;
+FROM latest LEFT JOIN stored_data.records AS r ON r.run_id = latest.training_id AND NOT r.replaced;
 
 CREATE OR REPLACE VIEW suites AS
 SELECT suite, baseline, suite_text, planned_at FROM stored_data.current_plans ORDER BY suite;
 
 CREATE OR REPLACE VIEW all_runs AS
 WITH reached AS (
-    SELECT run_id, min(step) AS steps_to_threshold
-    FROM stored_data.evaluations JOIN stored_data.labelled_runs USING (run_id)
+    SELECT r.run_id, min(step) AS steps_to_threshold
+    FROM stored_data.evaluations AS e JOIN stored_data.labelled_runs AS r ON e.run_id = r.training_id
     WHERE status = 'completed' AND isfinite(mean_return) AND mean_return >= threshold
-    GROUP BY run_id
+    GROUP BY r.run_id
 )
 SELECT
     run_id, suite, algorithm, environment, observation, seed, coalesce(status, 'pending') AS status, budget, steps,
     final_return, CASE WHEN has_wins THEN final_win_rate END AS final_win_rate, steps_to_threshold, train_seconds,
     eval_seconds, finished_at, device, params, environment_params, plugin, fingerprint, threshold, reference_low,
     reference_high, provenance, error, environment_plugin, settings, group_seeds, stale, record, position, tuning,
-    is_current
+    training_id, resumes, dropped_episodes, is_current
 FROM stored_data.labelled_runs LEFT JOIN reached USING (run_id)
 WHERE is_current OR (status IS NOT NULL AND NOT is_tuning)
 ORDER BY suite, plan, position;
@@ -41,21 +43,26 @@ SELECT * EXCLUDE (is_current) FROM all_runs WHERE is_current ORDER BY suite, pos
 
 CREATE OR REPLACE VIEW episodes AS
 SELECT
-    run_id, suite, algorithm, environment, seed, step, episode_return, length,
+    r.run_id, suite, algorithm, environment, seed, step, episode_return, length,
     CASE WHEN has_wins THEN won END AS won, truncated
-FROM stored_data.episodes JOIN stored_data.labelled_runs USING (run_id)
+FROM stored_data.episodes AS e JOIN stored_data.labelled_runs AS r ON e.run_id = r.training_id
 WHERE is_current;
+
+CREATE OR REPLACE VIEW stored_data.labelled_evaluations AS
+SELECT
+    r.run_id, suite, algorithm, environment, seed, step, seconds, mean_return,
+    CASE WHEN has_wins THEN win_rate END AS win_rate, returns, capped, is_current
+FROM stored_data.evaluations AS e JOIN stored_data.labelled_runs AS r ON e.run_id = r.training_id;
+
+CREATE OR REPLACE VIEW all_evaluations AS
+SELECT * EXCLUDE (is_current) FROM stored_data.labelled_evaluations;
 
 CREATE OR REPLACE VIEW evaluations AS
-SELECT
-    run_id, suite, algorithm, environment, seed, step, seconds, mean_return,
-    CASE WHEN has_wins THEN win_rate END AS win_rate, returns, capped
-FROM stored_data.evaluations JOIN stored_data.labelled_runs USING (run_id)
-WHERE is_current;
+SELECT * EXCLUDE (is_current) FROM stored_data.labelled_evaluations WHERE is_current;
 
 CREATE OR REPLACE VIEW metrics AS
-SELECT run_id, suite, algorithm, environment, seed, step, name, value
-FROM stored_data.metrics JOIN stored_data.labelled_runs USING (run_id)
+SELECT r.run_id, suite, algorithm, environment, seed, step, name, value
+FROM stored_data.metrics AS m JOIN stored_data.labelled_runs AS r ON m.run_id = r.training_id
 WHERE is_current;
 
 CREATE OR REPLACE VIEW trials AS
@@ -65,7 +72,8 @@ SELECT
     (
         SELECT map_from_entries(list((key, value::DOUBLE) ORDER BY key)) FROM json_each(params)
         WHERE type IN ('DOUBLE', 'BIGINT', 'UBIGINT')
-    ) AS numbers
+    ) AS numbers,
+    training_id
 FROM stored_data.labelled_runs
 WHERE is_tuning
 ORDER BY suite, algorithm, environment, trial, seed, plan;

@@ -66,9 +66,9 @@ def load_suite(
         cause = "the file is empty" if document.data is None else "expected keys and values"
         raise InputError(f"{file}:1: {cause}; {_EXAMPLE}")
     data = document.data = {key: value for key, value in document.data.items() if not key.startswith("x-")}
-    _label_entries(document)
+    label_entries(document)
     apply_overrides(document, overrides or {})
-    _label_entries(document)
+    label_entries(document)
 
     keys, _ = check_leniently(document, Suite, data, ())
     assert keys is not None  # every key has a default
@@ -134,7 +134,7 @@ def _as_text(suite: Mapping[str, Any], classes: list[type]) -> str:
     return json.dumps(dict(suite), default=plain, indent=2, ensure_ascii=False)
 
 
-def _label_entries(document: Document) -> None:
+def label_entries(document: Document) -> None:
     """Turn a list of names, which may be mixed with `label: entry` items, into entries by label."""
     for section in ("environments", "algorithms"):
         items = document.data.get(section)

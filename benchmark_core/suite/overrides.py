@@ -46,37 +46,37 @@ def apply_overrides(document: Document, overrides: Mapping[str, Any]) -> None:
 
 def _overrule(document: Document, path: KeyPath, value: Any) -> None:
     """Carry a value into the narrower keys of the suite, which would otherwise win over it."""
-    environments, algorithms = (_entries(document.data, section) for section in ("environments", "algorithms"))
+    environments, algorithms = (entries_in(document.data, section) for section in ("environments", "algorithms"))
     match path:
         case ("evaluation",) | ("algorithms", _, "params" | "sweep") if isinstance(value, dict):
             for key, part in value.items():
                 _overrule(document, (*path, key), part)
         case ("evaluation", key):
             for entry in environments.values():
-                _part(entry, "evaluation").pop(key, None)
+                part_of(entry, "evaluation").pop(key, None)
         case ("environments", label, "steps"):
             for entry in algorithms.values():
-                _entries(entry, "per_environment").get(label, {}).pop("steps", None)
+                entries_in(entry, "per_environment").get(label, {}).pop("steps", None)
         case ("algorithms", label, "steps" | "observation" | "normalize" | "wrappers" as key):
-            for special in _entries(algorithms[label], "per_environment").values():
+            for special in entries_in(algorithms[label], "per_environment").values():
                 special.pop(key, None)
         case ("algorithms", label, "params" | "sweep" as how, name, *deeper):
             entry = algorithms[label]
-            rivals = [_part(special, "params") for special in _entries(entry, "per_environment").values()]
-            for rival in (*rivals, _part(entry, "sweep" if how == "params" else "params")):
+            rivals = [part_of(special, "params") for special in entries_in(entry, "per_environment").values()]
+            for rival in (*rivals, part_of(entry, "sweep" if how == "params" else "params")):
                 if deeper and name in rival:
                     cure = f"set the whole of {name} instead"
                     document.complain(path, f"the suite also gives {name} under sweep or per_environment; {cure}")
                 rival.pop(name, None)
 
 
-def _part(entry: Any, key: Any) -> dict[Any, Any]:
+def part_of(entry: Any, key: Any) -> dict[Any, Any]:
     """Empty where the suite has something else, which validation will name."""
     return entry[key] if isinstance(entry.get(key), dict) else {}
 
 
-def _entries(parent: Any, key: str) -> dict[Any, dict[Any, Any]]:
-    return {label: entry for label, entry in _part(parent, key).items() if isinstance(entry, dict)}
+def entries_in(parent: Any, key: str) -> dict[Any, dict[Any, Any]]:
+    return {label: entry for label, entry in part_of(parent, key).items() if isinstance(entry, dict)}
 
 
 def derive_name(name: str, settings: Mapping[str, Any]) -> str:
@@ -86,6 +86,6 @@ def derive_name(name: str, settings: Mapping[str, Any]) -> str:
 
 
 def _drop_budgets(parent: Any, key: str) -> None:
-    for entry in _entries(parent, key).values():
+    for entry in entries_in(parent, key).values():
         entry.pop("steps", None)
         _drop_budgets(entry, "per_environment")

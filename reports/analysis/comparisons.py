@@ -17,18 +17,22 @@ from .estimates import estimate
 
 
 def compare(contests: Sequence[Contest], baseline: str | None) -> tuple[Comparison, ...]:
-    """All verdicts form one family for Holm's correction, so the whole report has the 5% error rate."""
+    """All verdicts form one family for Holm's correction, so the whole report has the 5% error rate.
+
+    A question that twins repeat counts once in the family, and twins are tied with each other without a test.
+    """
     contrasts = {
-        (index, first, second): Contrast.between(scores, others)
+        (index, first, second): (contest.question(first, second), Contrast.between(scores, others))
         for index, contest in enumerate(contests)
         for (first, scores), (second, others) in combinations(contest.ranked.items(), 2)
         if baseline in (None, first, second) and min(scores.shape[-1], others.shape[-1]) > 1
     }
-    p_values = np.array([contrast.p_value() for contrast in contrasts.values()])
-    adjusted = holm(p_values)
-    next_level = ALPHA / max(int((adjusted > ALPHA).sum()), 1)
+    p_values = {question: contrast.p_value() for question, contrast in contrasts.values() if question}
+    adjusted = dict(zip(p_values, holm(np.array([*p_values.values()])), strict=True))
+    next_level = ALPHA / max(sum(p > ALPHA for p in adjusted.values()), 1)
     verdicts: list[list[Verdict]] = [[] for _ in contests]
-    for ((index, first, second), contrast), p, adjusted_p in zip(contrasts.items(), p_values, adjusted, strict=True):
+    for (index, first, second), (question, contrast) in contrasts.items():
+        p, adjusted_p = (p_values[question], adjusted[question]) if question else (1, 1)
         seeds = None if adjusted_p <= ALPHA else contrast.seeds_needed(next_level)
         verdict = Verdict(first, second, "inconclusive", float(contrast.difference), float(p), float(adjusted_p), seeds)
         mirrored = replace(verdict, algorithm=second, other=first, difference=0 - verdict.difference)

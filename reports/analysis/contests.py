@@ -1,6 +1,6 @@
 """Who is compared with whom, where, and on which scores."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -13,6 +13,8 @@ from ..statistics.significance import is_tie
 
 Grid = Mapping[str, Mapping[str, Outcome]]
 """Outcomes by environment, then by algorithm."""
+Sample = frozenset[str]
+"""The ids of some trainings. Twins, which are labels with the very same settings, have one sample between them."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Entrant:
     scores: Array | None
     """Shaped (environments, seeds). None if it cannot be ranked."""
     unranked_because: str | None
+    sample: Sample
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ class Contest:
     @property
     def ranked(self) -> dict[str, Array]:
         return {e.algorithm: e.scores for e in self.entrants if e.scores is not None}
+
+    def question(self, first: str, second: str) -> Hashable:
+        """Equal where two comparisons are one under other labels. None for twins, between which nothing is asked."""
+        samples = frozenset(entrant.sample for entrant in self.entrants if entrant.algorithm in (first, second))
+        return (samples, *(self.shared_marks or {}).values()) if len(samples) > 1 else None
 
 
 def contests(grid: Grid, scales: Sequence[Scale]) -> Iterator[Contest]:
@@ -61,14 +69,15 @@ def contest(
             if scales:
                 scores = np.array([(row - s.low) / (s.high - s.low) for row, s in zip(scores, scales, strict=True)])
         observation = ", ".join(dict.fromkeys(outcome.observation for outcome in outcomes))
-        entrants.append(Entrant(algorithm, observation, scores, reason))
+        entrants.append(Entrant(algorithm, observation, scores, reason, sample_of(*outcomes)))
     unequal = not marks and any(map(has_unequal_budgets, _field(grid, environments).values()))
     return Contest(environments, marks, unequal, tuple(entrants))
 
 
 def choose_scales(grid: Grid) -> tuple[Scale, ...]:
     """Scales for the most environments that two algorithms have in common. Raw returns are never mixed."""
-    scales = {environment: scale for environment in grid if (scale := scale_of(environment, grid[environment]))}
+    repeated = repeated_environments(grid)
+    scales = {name: scale for name in grid if name not in repeated and (scale := scale_of(name, grid[name]))}
     algorithms = dict.fromkeys(algorithm for outcomes in grid.values() for algorithm in outcomes)
 
     def shared(group: Sequence[str]) -> list[str]:
@@ -79,6 +88,21 @@ def choose_scales(grid: Grid) -> tuple[Scale, ...]:
 
     widest = max(map(shared, combinations(algorithms, min(2, len(algorithms)))), key=reach)
     return tuple(scales[environment] for environment in widest)
+
+
+def sample_of(*outcomes: Outcome) -> Sample:
+    return frozenset(run.training_id for outcome in outcomes for run in outcome.runs)
+
+
+def repeated_environments(grid: Grid) -> set[str]:
+    """Those on which an algorithm has the same trainings as on an earlier one. Aggregates would count them twice."""
+    firsts: dict[tuple[str, Sample], str] = {}
+    return {
+        environment
+        for environment, outcomes in grid.items()
+        for algorithm, outcome in outcomes.items()
+        if firsts.setdefault((algorithm, sample_of(outcome)), environment) != environment
+    }
 
 
 def scale_of(environment: str, outcomes: Mapping[str, Outcome]) -> Scale | None:

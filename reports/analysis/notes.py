@@ -7,7 +7,16 @@ from benchmark_core import Comparison, Outcome, RunResult, Scale
 from ..presentation.phrases import counted, listed, number
 from ..statistics.intervals import ALPHA
 from ..statistics.significance import least_p_value
-from .contests import Grid, has_unequal_budgets, scale_of, shared_mark
+from .contests import (
+    Contest,
+    Grid,
+    Sample,
+    has_unequal_budgets,
+    repeated_environments,
+    sample_of,
+    scale_of,
+    shared_mark,
+)
 
 _FLAGS: dict[str, Callable[[Outcome], bool]] = {
     "Failed runs: {}. These have no means or rank, since the surviving seeds are no fair sample.": (
@@ -27,6 +36,10 @@ _FLAGS: dict[str, Callable[[Outcome], bool]] = {
     "Seeds trained with different versions of torch: {}.": (
         lambda outcome: _differ(outcome, lambda run: run.torch_version)
     ),
+    (
+        "Resumed in a game that could not be restored: {}. The training episodes then under way were dropped, so the "
+        "numbers are not those of an unbroken run."
+    ): lambda outcome: any(run.dropped_episodes for run in outcome.runs),
     "Planned on a simulator: {}. Its steps there are not counted, so the budget is not all that it saw.": (
         lambda outcome: bool(outcome.settings.get("uses_simulator"))
     ),
@@ -53,7 +66,9 @@ def _differ(outcome: Outcome, facet: Callable[[RunResult], object]) -> bool:
     return len({facet(run) for run in outcome.runs if run.status == "completed"}) > 1
 
 
-def notes(grid: Grid, scales: Sequence[Scale], comparisons: Sequence[Comparison]) -> Iterator[str]:
+def notes(
+    grid: Grid, scales: Sequence[Scale], contests: Sequence[Contest], comparisons: Sequence[Comparison]
+) -> Iterator[str]:
     outcomes = [outcome for row in grid.values() for outcome in row.values()]
     for text, applies in _FLAGS.items():
         if flagged := [_name(outcome) for outcome in outcomes if applies(outcome)]:
@@ -61,15 +76,24 @@ def notes(grid: Grid, scales: Sequence[Scale], comparisons: Sequence[Comparison]
     for seeding, text in _WEAK_SEEDING.items():
         if names := dict.fromkeys(each.environment for each in outcomes if each.settings.get("seeding") == seeding):
             yield f"{text.format(listed(names))} {_IN_TURN}"
+    yield from _twins(outcomes)
     yield from _unequal_terms(grid)
     yield from _tuning(outcomes)
     yield from _caps(outcomes)
     yield from _scaling(grid, scales)
-    yield from _few_seeds(outcomes, comparisons)
+    yield from _few_seeds(outcomes, contests, comparisons)
 
 
 def _name(outcome: Outcome) -> str:
     return f"{outcome.algorithm} on {outcome.environment}"
+
+
+def _twins(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    names: dict[Sample, list[str]] = {}
+    for outcome in outcomes:
+        names.setdefault(sample_of(outcome), []).append(_name(outcome))
+    if twins := [" = ".join(group) for group in names.values() if len(group) > 1]:
+        yield f"The very same runs under several labels: {listed(twins)}. They are one sample, and count once."
 
 
 def _unequal_terms(grid: Grid) -> Iterator[str]:
@@ -117,16 +141,27 @@ def _scaling(grid: Grid, scales: Sequence[Scale]) -> Iterator[str]:
             f"No reference scores for {listed(observed)}: scaled from the lowest to the highest untrained or final "
             "return in this report, which depends on the algorithms in it. A reference would fix the scale."
         )
-    left_out = [name for name in grid if name not in {scale.environment for scale in scales}]
+    repeated = repeated_environments(grid)
+    if twins := [name for name in grid if name in repeated]:
+        yield f"Left out of the aggregates, for repeating another environment's runs: {listed(twins)}."
+    left_out = [name for name in grid if name not in {*repeated, *(scale.environment for scale in scales)}]
     if unscaled := [name for name in left_out if not scale_of(name, grid[name])]:
         yield f"Left out of the aggregates, with no reference scores and no range of returns: {listed(unscaled)}."
     if unshared := [name for name in left_out if name not in unscaled]:
         yield f"Left out of the aggregates, since not every algorithm runs there: {listed(unshared)}."
 
 
-def _few_seeds(outcomes: Sequence[Outcome], comparisons: Sequence[Comparison]) -> Iterator[str]:
+def _few_seeds(
+    outcomes: Sequence[Outcome], contests: Sequence[Contest], comparisons: Sequence[Comparison]
+) -> Iterator[str]:
     seeds = max(outcome.n_planned for outcome in outcomes)
-    unsettled = sum(v.verdict == "inconclusive" for comparison in comparisons for v in comparison.verdicts) // 2
+    questions = {
+        contest.question(verdict.algorithm, verdict.other)
+        for contest, comparison in zip(contests, comparisons, strict=True)
+        for verdict in comparison.verdicts
+        if verdict.verdict == "inconclusive"
+    }
+    unsettled = len(questions - {None})
     if seeds == 1:
         yield "One seed gives no interval and no verdict. Run five or more."
     elif least_p_value(seeds) * unsettled > ALPHA:

@@ -15,7 +15,8 @@ from .curves import curves
 from .estimates import POSITIVE, SHARE, finite, mean_over_runs
 from .stored_runs import StoredRun
 
-_COPIED = ("run_id", "seed", "status", "steps", "stale", "fingerprint", "device", "error")
+_COPIED = ["run_id", "seed", "status", "steps", "stale", "fingerprint", "device", "error"]
+_COPIED += ["torch_version", "gpu", "training_id", "resumes", "dropped_episodes"]
 
 
 def outcome(stored: Sequence[StoredRun]) -> Outcome:
@@ -72,8 +73,6 @@ def _run_result(run: StoredRun) -> RunResult:
         final_capped=int(marks["capped"][-1:].sum()),
         has_nan=not (np.isfinite(marks["mean_return"]).all() and np.isfinite(spans["returns"]).all()),
         group_seeds=tuple(row["group_seeds"]),
-        torch_version=row["torch_version"],
-        gpu=row["gpu"],
     )
 
 

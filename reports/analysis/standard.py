@@ -26,14 +26,14 @@ def analyse(connection: DuckDBPyConnection, suite: str) -> Report:
         raise InputError(f"the suite {suite} has no runs; make some with `stepmark run`")
     grid = _grid(runs)
     scales = choose_scales(grid)
-    comparisons = compare(list(contests(grid, scales)), baseline)
+    comparisons = compare(held := list(contests(grid, scales)), baseline)
     return Report(
         suite=suite,
         baseline=baseline,
         algorithms=tuple(dict.fromkeys(run.row["algorithm"] for run in runs)),
         environments=tuple(grid),
         answer=answer(comparisons, baseline),
-        notes=tuple(notes(grid, scales, comparisons)),
+        notes=tuple(notes(grid, scales, held, comparisons)),
         comparisons=comparisons,
         outcomes=tuple(found for row in grid.values() for found in row.values()),
         scales=scales,

@@ -40,7 +40,7 @@ MINE = {"plugins": ["mine.py"], "steps": 5, "environments": ["corridor"], "algor
         ({"algorithms": {"renamed": {"use": "constant"}, "random": None}}, 0),
         ({"algorithms": {"constant": {"params": {"action": 0}}, "random": None}}, 0),
         ({"algorithms": {"constant": {"params": {"action": 1}}, "random": None}}, 2),
-        ({"algorithms": {"constant": None, "twin": {"use": "constant"}}}, 2),
+        ({"algorithms": {"constant": None, "twin": {"use": "constant"}}}, 0),
         ({"environments": {"game": {"use": "lottery", "threshold": 1, "reference": {"low": 0, "high": 3}}}}, 0),
         ({"steps": 11}, 4),
         ({"evaluation": {"episodes": 3}}, 4),
@@ -52,7 +52,7 @@ def test_an_edit_trains_only_what_it_changes_and_deletes_nothing(lab, edit, trai
     assert completion.trained == trained
     assert lab.value("SELECT count(DISTINCT run_id) FROM runs WHERE status = 'completed'") == completion.planned
     assert lab.value("SELECT count(*) FROM episodes") == completion.planned * (SUITE | edit)["steps"]
-    assert lab.value("SELECT count(*) FROM all_runs") == 4 + trained
+    assert lab.value("SELECT count(DISTINCT training_id) FROM all_runs") == 4 + trained
     assert lab.train(SUITE).trained == 0
     assert lab.column("SELECT algorithm FROM summary") == ["constant", "random"]
 

@@ -11,7 +11,7 @@ import pytest
 from benchmark_core.store.database import create_schema
 
 PLAN = {"observation": "vector", "budget": 1000, "fingerprint": "f1", "stale": False, "plugin": "made-up"}
-PLAN_KEYS = {*PLAN, "threshold", "reference_low", "reference_high", "params"}
+PLAN_KEYS = {*PLAN, "threshold", "reference_low", "reference_high", "params", "training_id"}
 
 
 def insert(connection, table, rows):
@@ -29,6 +29,7 @@ def store_suite(connection, cells, suite="demo", baseline=None, **common):
     Unless a run gives its own `curve` of evaluations, it rises in a line from 0, with a mark every 250 steps.
     """
     tables = {name: [] for name in ("planned_runs", "records", "evaluations", "episodes")}
+    trained = set()
     for (algorithm, environment), runs in cells.items():
         for seed, given in enumerate(runs):
             if not isinstance(given, dict):
@@ -38,8 +39,10 @@ def store_suite(connection, cells, suite="demo", baseline=None, **common):
             labels = {"plan": suite, "algorithm": algorithm, "environment": environment, "seed": seed}
             planned = {name: run[name] for name in PLAN_KEYS & set(run)}
             tables["planned_runs"].append(key | labels | planned | {"position": len(tables["planned_runs"])})
-            if run["status"] == "pending":
+            key = {"run_id": run.get("training_id", key["run_id"])}
+            if run["status"] == "pending" or key["run_id"] in trained:
                 continue
+            trained.add(key["run_id"])
             marks = [*range(0, run["budget"], run.get("every", 250)), run["budget"]]
             line = [mark / run["budget"] * run["final_return"] for mark in marks] if "final_return" in run else [0.0]
             curve = run.get("curve", line)

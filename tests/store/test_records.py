@@ -37,7 +37,7 @@ def test_a_changed_policy_is_never_played_and_is_trained_again_but_its_scores_st
 
 def test_a_record_that_cannot_be_loaded_leaves_every_other_readable(lab):
     lab.train(SUITE)
-    lab.train(SUITE | {"name": "other"})
+    lab.train(SUITE | {"name": "other", "steps": 11})
     folder = lab.results / lab.value("SELECT record FROM runs WHERE seed = 1 AND suite = 'suite'")
     summary = read_summary(folder)
     with zipfile.ZipFile(folder / "tables.npz", "a") as archive:

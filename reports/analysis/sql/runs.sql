@@ -10,7 +10,8 @@ SELECT
     END AS error,
     final_return, final_win_rate, steps_to_threshold, train_seconds, eval_seconds, threshold, reference_low,
     reference_high, coalesce(stale, false) AS stale, fingerprint, device, coalesce(group_seeds, []) AS group_seeds,
-    plugin, params, environment_plugin, environment_params, settings, provenance, tuning,
+    plugin, params, environment_plugin, environment_params, settings, provenance, tuning, training_id,
+    coalesce(resumes, 0) AS resumes, coalesce(dropped_episodes, 0) AS dropped_episodes,
     provenance ->> '$.packages.torch' AS torch_version, provenance ->> '$.gpu' AS gpu
 FROM checked
 ORDER BY position, run_id;
