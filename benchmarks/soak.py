@@ -1,6 +1,7 @@
-"""Kill the command and its workers at random moments, and check that nothing is lost or left behind.
+"""Kill the command and its workers again and again, and check that nothing is lost, changed or left behind.
 
-python benchmarks/soak.py [KILLS]
+python benchmarks/soak.py [KILLS]     many short runs, killed at random moments
+python benchmarks/soak.py learners    every learner, killed in mid-run and in mid-checkpoint (needs MuJoCo and ALE)
 """
 
 import random
@@ -20,16 +21,20 @@ SUITE = """
 name: soak
 seeds: {seeds}
 steps: 10k
+checkpoint_seconds: 0.01
 evaluation: {{every: 2500}}
 environments: [basic, gridworld]
 algorithms:
   q-learning:
   random: {{observation: state}}
 """
+ENDINGS = [signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT]
+LEARNERS = Path(__file__).with_name("soak.yaml")
 TABLES = {
     "runs": "run_id, status, steps, final_return, final_win_rate",
     "episodes": "*",
     "evaluations": "* EXCLUDE (seconds)",
+    "metrics": "*",
     "summary": "* EXCLUDE (mean_train_seconds)",
 }
 
@@ -60,6 +65,44 @@ def soak(folder: Path, kills: int, seeds: int, seed: int) -> dict[str, object]:
     return {"kills": done, "finished runs lost": lost, "orphans": orphans, "tables equal": equal}
 
 
+def soak_learners(folder: Path, suite: Path, seed: int) -> dict[str, object]:
+    """Each job is struck once it has a checkpoint: by turns while it writes the next, and at some moment after."""
+    rng, results = random.Random(seed), folder / "broken"
+    start(suite, folder / "unbroken").wait()
+    struck: set[Path] = set()
+    kills = halfwritten = orphans = 0
+    while True:
+        command, in_writing = start(suite, results), kills % 2
+        while command.poll() is None and not (saved := _saved(results, in_writing) - struck):
+            time.sleep(0.001)
+        if command.poll() is not None:
+            break
+        if in_writing:  # stopped first, or the checkpoint would be whole by the time that the job ends
+            for process in command.children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    if "python" in process.name():
+                        process.suspend()
+        else:
+            time.sleep(rng.uniform(0, 0.05))
+        orphans += len(survivors(strike(command, rng, [signal.SIGKILL] if in_writing else ENDINGS)))
+        struck, kills, halfwritten = struck | saved, kills + 1, halfwritten + bool(_saved(results, True))
+    (runs,) = stepmark.sql(
+        """SELECT count(*) AS runs, count_if(status = 'completed') AS completed, count_if(resumes > 0) AS resumed,
+            sum(dropped_episodes) AS "episodes dropped" FROM runs""",
+        results,
+    )
+    outcome = {"kills": kills, "inside a checkpoint": halfwritten, **runs, "orphans": orphans}
+    return outcome | {"tables equal": tables(results) == tables(folder / "unbroken")}
+
+
+def _saved(results: Path, in_writing: bool) -> set[Path]:
+    """The folders of the jobs that have a whole checkpoint, and perhaps half of the next."""
+    with suppress(OSError):
+        whole = {file.parent for file in results.glob("checkpoints/*/[0-9]*")}
+        return whole & {file.parent for file in results.glob("checkpoints/*/partial-*")} if in_writing else whole
+    return set()
+
+
 def start(suite: Path, results: Path) -> psutil.Popen:
     command = [sys.executable, "-m", "benchmark_core", "run", str(suite), "--results", str(results), "--jobs", "2"]
     return psutil.Popen(
@@ -70,7 +113,7 @@ def start(suite: Path, results: Path) -> psutil.Popen:
     )
 
 
-def strike(command: psutil.Popen, rng: random.Random) -> list[psutil.Process]:
+def strike(command: psutil.Popen, rng: random.Random, endings: list[int] = ENDINGS) -> list[psutil.Process]:
     """Half of the time a worker is killed first, and the command a moment later. Returns all that it had started."""
     family: list[psutil.Process] = []
     with suppress(psutil.NoSuchProcess):
@@ -81,7 +124,7 @@ def strike(command: psutil.Popen, rng: random.Random) -> list[psutil.Process]:
             time.sleep(rng.uniform(0, 0.5))
     with suppress(psutil.NoSuchProcess):
         family += command.children(recursive=True)
-        command.send_signal(rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT]))
+        command.send_signal(rng.choice(endings))
     command.wait(120)
     return family
 
@@ -112,6 +155,9 @@ def tables(results: Path) -> list[object]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        outcome = soak(Path(scratch), kills=int(sys.argv[1]) if sys.argv[1:] else 100, seeds=10, seed=1)
+        if sys.argv[1:] == ["learners"]:
+            outcome = soak_learners(Path(scratch), LEARNERS, seed=1)
+        else:
+            outcome = soak(Path(scratch), kills=int(sys.argv[1]) if sys.argv[1:] else 100, seeds=10, seed=1)
     print(outcome)
-    sys.exit(bool(outcome["finished runs lost"] or outcome["orphans"] or not outcome["tables equal"]))
+    sys.exit(bool(outcome.get("finished runs lost") or outcome["orphans"] or not outcome["tables equal"]))

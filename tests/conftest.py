@@ -67,6 +67,12 @@ class Lab:
         paths = [str(self.folder / "site"), os.environ.get("PYTHONPATH", "")]
         return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
 
+    def home(self, name):
+        """The variables that give a process these folders for its state and its cache, as another user has."""
+        return dict.fromkeys(
+            ["XDG_STATE_HOME", "XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"], str(self.folder / name)
+        )
+
     def suite(self, suite, name="suite.yaml"):
         if isinstance(suite, str):
             return self.write(name, suite)

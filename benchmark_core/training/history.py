@@ -18,6 +18,7 @@ SNAPSHOT_SECONDS = 1.0
 MOST_STEPS = 1_000_000
 """Of one episode. A longer one cannot be restored, as its actions would fill the memory."""
 _SNAPSHOT_SHARE = 1 / 500  # of a job's time, at most
+_INT = np.int64
 
 
 class _Reset(NamedTuple):
@@ -86,6 +87,11 @@ class History:
         return data_equivalence(shown[0][:-1], expected[:-1], exact=True)
 
 
+def _copied(action: Any) -> Any:
+    """The learner or the game may write into an array."""
+    return action.copy() if type(action) is np.ndarray else deepcopy(action)
+
+
 class RememberedEnv(gym.Wrapper):
     def __init__(self, env: gym.Env, copies: int) -> None:
         super().__init__(env)
@@ -99,7 +105,7 @@ class RememberedEnv(gym.Wrapper):
 
     def step(self, action: Any) -> Any:
         history, kind = self.history, type(action)
-        history.calls.append(action if kind is int or kind is np.int64 else deepcopy(action))
+        history.calls.append(action if kind is int or kind is _INT else _copied(action))
         history.latest = result = self.env.step(action)
         return result
 
@@ -121,7 +127,7 @@ class RememberedLanes(Lanes):
     def step(self, lanes: np.ndarray, actions: Any) -> Step:
         history = self.history
         history.take_snapshot_if_due()
-        history.calls.append((lanes, deepcopy(actions)))
+        history.calls.append((lanes, _copied(actions)))
         history.latest = step = self._lanes.step(lanes, actions)
         self.infos = self._lanes.infos
         return step

@@ -24,6 +24,7 @@ _DESCRIPTIONS = {"metadata", "spec", "_cached_spec", "_saved_kwargs"}
 class Snapshot(NamedTuple):
     generators: dict[str, Any]
     attributes: bytes
+    emulators: list[Any]
 
 
 class Snapshots:
@@ -44,13 +45,21 @@ class Snapshots:
             if form is not None and form != self._at_first.get((number, name))
         ]
         _PlainPickler(stream := io.BytesIO(), fixtures).dump(changed)
-        return Snapshot(states_of(generators), stream.getvalue())
+        return Snapshot(
+            states_of(generators), stream.getvalue(), [each.cloneSystemState() for each in self._emulators()]
+        )
 
     def put_back(self, snapshot: Snapshot) -> None:
         generators = self._generators()
         set_states(generators, snapshot.generators)
         for number, name, value in _Unpickler(snapshot.attributes, self._fixtures(generators)).load():
             vars(self._objects[number])[name] = value
+        for emulator, state in zip(self._emulators(), snapshot.emulators, strict=True):
+            emulator.restoreSystemState(state)
+
+    def _emulators(self) -> list[Any]:
+        """ALE keeps the generator of its sticky actions out of Python's sight, but can copy it."""
+        return [vars(each)["ale"] for each in self._objects if hasattr(vars(each).get("ale"), "cloneSystemState")]
 
     def _generators(self) -> dict[str, Any]:
         return generators_of([vars(each) for each in self._objects])

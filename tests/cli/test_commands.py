@@ -89,7 +89,7 @@ def test_play_prints_the_returns_and_draws_a_gif(lab):
 
 def test_play_loads_local_plugins_only_for_the_user_who_ran_them(lab):
     lab.train({"steps": 50, "environments": ["lottery"], "algorithms": ["q-learning"]})
-    run_id, elsewhere = lab.value("SELECT run_id FROM runs"), os.environ | {"XDG_STATE_HOME": str(lab.folder / "other")}
+    run_id, elsewhere = lab.value("SELECT run_id FROM runs"), os.environ | lab.home("other")
     assert lab.command("play", run_id).returncode == 0
     assert "name it with --plugin" in lab.command("play", run_id, env=elsewhere).stderr
     assert lab.command("play", run_id, "--plugin", lab.toys, env=elsewhere).returncode == 0
@@ -106,7 +106,9 @@ def test_looking_at_things_never_imports_torch(lab):
         ["report"],
     ]
     code = f"import sys; from benchmark_core.cli.main import app\nfor c in {commands}: app(c, standalone_mode=False)\n"
-    result = subprocess.run([sys.executable, "-c", code + "sys.exit('torch' in sys.modules)"], capture_output=True)
+    result = subprocess.run(
+        [sys.executable, "-Xutf8", "-c", code + "sys.exit('torch' in sys.modules)"], capture_output=True
+    )
     assert result.returncode == 0, result.stderr
 
 
@@ -114,7 +116,7 @@ def test_play_imports_no_module_that_came_with_somebody_elses_results(lab):
     lab.write("mailed.py", "import gymnasium, pathlib\npathlib.Path('ran').touch()\nclass Same(gymnasium.Wrapper): ...")
     suite = SUITE | {"seeds": 1, "steps": 5, "environments": {"basic": {"wrappers": ["mailed.Same"]}}}
     assert lab.command("run", lab.suite(suite | {"algorithms": ["random"]})).returncode == 0
-    run_id, elsewhere = lab.value("SELECT run_id FROM runs"), os.environ | {"XDG_STATE_HOME": str(lab.folder / "other")}
+    run_id, elsewhere = lab.value("SELECT run_id FROM runs"), os.environ | lab.home("other")
     (lab.folder / "ran").unlink()
     assert "cannot import mailed" in lab.command("play", run_id, env=elsewhere).stderr
     assert not (lab.folder / "ran").exists()

@@ -1,4 +1,4 @@
-"""Whatever happens meanwhile, a suite loses at most the runs in running and leaves no process behind."""
+"""Whatever happens meanwhile, a suite loses at most the runs under way and leaves no process behind."""
 
 import importlib.util
 import sys
@@ -9,7 +9,7 @@ import pytest
 
 from benchmark_core.execution.heartbeat import MOST_LOG_BYTES
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals and process groups")
+posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals or limits")
 
 
 def sabotaged(*ways, **keys):
@@ -27,7 +27,7 @@ def test_a_job_that_hangs_or_floods_fails_alone_and_its_children_end_with_it(lab
     lab.run(sabotaged("hang in C", "flood", "spawn and hang", "spawn and segfault", timeout=1), jobs=2)
     *hung, crashed, sound = lab.column("SELECT error FROM runs")
     assert all(error.endswith("no step for 1 s; if that is normal, raise the suite's timeout") for error in hung)
-    assert "SIGSEGV" in crashed
+    assert ("died with exit status" if sys.platform == "win32" else "SIGSEGV") in crashed
     assert sound is None
     assert max(log.stat().st_size for log in lab.results.glob("records/*/log.txt")) <= MOST_LOG_BYTES
     lab.wait_for(lambda: not lab.alive(named(lab, "child") + named(lab, "pid")))
@@ -53,8 +53,6 @@ def test_a_job_that_eats_the_memory_fails_alone(lab, monkeypatch):
 
 @pytest.mark.parametrize("way", ["hang in C", "spawn and hang"])
 def test_killing_the_command_ends_a_stuck_worker_and_its_children(lab, way):
-    if way == "hang in C" and sys.platform != "linux":
-        pytest.skip("only Linux can end a worker that holds the GIL")
     command = lab.start("run", lab.suite(sabotaged(way)), "--jobs", 1)
     lab.wait_for(lambda: any(lab.folder.glob("child-*" if "spawn" in way else "pid-*")))
     family = psutil.Process(command.pid).children(recursive=True)
@@ -78,6 +76,7 @@ def test_two_commands_on_one_folder_train_each_run_once(lab):
     assert not any((lab.results / "staging" / "commands").iterdir())
 
 
+@posix
 def test_a_disk_that_fills_stops_the_command_plainly_and_loses_nothing(lab):
     import resource
 
@@ -106,6 +105,7 @@ def test_a_plugin_edited_while_its_suite_runs_is_not_recorded_under_the_old_code
     assert "The plugin changed while the suite was running" in after
 
 
+@posix
 def test_random_kills_lose_no_finished_run_and_change_no_number(lab):
     spec = importlib.util.spec_from_file_location("soak", Path(__file__).parents[2] / "benchmarks" / "soak.py")
     spec.loader.exec_module(soak := importlib.util.module_from_spec(spec))

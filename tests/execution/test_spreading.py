@@ -192,3 +192,16 @@ def test_shards_on_unlike_machines_cover_every_run_once(lab):
             each for job in make_jobs(plan, items, select(plan, shard=f"{shard}/3"), machine) for each in job.run_ids
         ]
     assert len(ids) == len(set(ids)) == 22
+
+
+def test_a_lost_workers_job_goes_on_from_its_checkpoint_on_that_machine(lab, cluster):
+    suite = {"steps": "300k", "checkpoint_seconds": 0.05, "environments": ["gridworld"], "algorithms": ["q-learning"]}
+    cluster.add_worker("first", **lab.home("machine"))
+    command = lab.start("run", lab.suite(suite), "--cluster", cluster.address)
+    lab.wait_for(lambda: any(lab.folder.glob("machine/**/checkpoints/*/[0-9]*")))
+    cluster.kill(cluster.workers["first"])
+    cluster.add_worker("second", **lab.home("machine"))
+    assert command.wait(200) == 0
+    assert lab.value("SELECT resumes FROM runs") == 1
+    assert not any(lab.folder.rglob("checkpoints"))
+    assert lab.numbers() == local_numbers(lab, suite)

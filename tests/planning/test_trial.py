@@ -192,7 +192,8 @@ def test_what_shows_only_later_fails_every_algorithm_alike(lab, body, cause):
 
 
 def test_a_pass_is_remembered_until_the_game_changes(lab, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(lab.folder / "cache"))
+    for name, value in lab.home("cache").items():
+        monkeypatch.setenv(name, value)
     body = f"def info(self): return open({str(lab.folder / 'steps')!r}, 'a').write('.') and {{}}  # {lab.folder.name}"
     body += f"\nunique = {str(lab.folder)!r}"
 
