@@ -29,7 +29,7 @@ GUARDS = {
         f"{CORE}training/learner_envs.py", "def __deepcopy__", "def _deepcopy", "no_unmetered_environment",
     ),
     "1: lanes share no stream": (
-        TRAINER, 'derive(seed, "training", copy)', "seed + copy", "share_a_stream",
+        f"{CORE}training/games.py", 'derive(seed, "training", copy)', "seed + copy", "share_a_stream",
     ),
     "1: a budget below one rollout": (
         METER, "target > self._settings.budget or not self._marks", "target > 2048", "below_one_rollout",

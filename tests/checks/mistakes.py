@@ -200,6 +200,31 @@ class EndsAtTheTimeLimit(Sound):
         return super().outlook(seen, terminated or truncated, False)
 
 
+class NeverOffers(Sound):
+    name = "never-offers"
+
+    def checkpoint_state(self):
+        return self.weights
+
+    def restore_checkpoint(self, state):
+        self.weights = state
+
+
+class Resumes(NeverOffers):
+    name = "resumes"
+
+    def explore(self, seen, mask):
+        self.run.checkpoint()
+        return super().explore(seen, mask)
+
+
+class ForgetsItsWeights(Resumes):
+    name = "forgets-its-weights"
+
+    def restore_checkpoint(self, state):
+        pass
+
+
 class SoundInCopies(VectorAlgorithm, Sound):
     name = "sound-in-copies"
 
@@ -322,7 +347,7 @@ GAMES = [
 
 @hookimpl
 def register_algorithms():
-    return [Sound, Diverged, BootstrapsAcrossAReset, *Sound.__subclasses__()]
+    return [Sound, Diverged, BootstrapsAcrossAReset, Resumes, ForgetsItsWeights, *Sound.__subclasses__()]
 
 
 @hookimpl

@@ -31,6 +31,8 @@ ALGORITHMS = {
     "ends-at-the-time-limit": ("time-limits", "also when truncated"),
     "bootstraps-across-a-reset": ("time-limits", "final_obs"),
     "loads-nothing": ("save-load", "after load"),
+    "never-offers": ("resumes", "self.run.checkpoint()"),
+    "forgets-its-weights": ("resumes", "resumed halfway"),
 }
 ENVIRONMENTS = {
     "cannot-step": ("runs", "ZeroDivisionError"),
@@ -69,12 +71,13 @@ def test_an_environments_mistake_fails_its_own_check_and_none_but_gymnasiums(nam
 
 def test_sound_plugins_pass_every_check_and_each_check_has_a_mistake():
     for plugin, mistakes in [
-        (MISTAKES.algorithms["sound"], ALGORITHMS),
-        (MISTAKES.algorithms["sound-in-copies"], ALGORITHMS),
+        (MISTAKES.algorithms["resumes"], ALGORITHMS),
         (MISTAKES.environments["walk"], ENVIRONMENTS),
     ]:
         results = {result.check: result.status for result in stepmark.check(plugin)}
         assert results == {check: "passed" for check, _ in mistakes.values()}
+    in_copies = {result.check: result.status for result in stepmark.check(MISTAKES.algorithms["sound-in-copies"])}
+    assert in_copies == {check: "passed" for check, _ in ALGORITHMS.values()} | {"resumes": "skipped"}
 
 
 def test_the_manual_lists_every_check():
@@ -86,7 +89,8 @@ def test_the_manual_lists_every_check():
 @given(learning_rate=st.floats(0.01, 0.15), learning_starts=st.integers(0, 6000))
 def test_a_slow_learner_raises_no_alarm(learning_rate, learning_starts):
     params = {"learning_rate": learning_rate, "learning_starts": learning_starts}
-    assert {result.status for result in stepmark.check(MISTAKES.algorithms["sound"], params)} == {"passed"}
+    results = stepmark.check(MISTAKES.algorithms["sound"], params)
+    assert [result.check for result in results if result.status != "passed"] == ["resumes"]
 
 
 def test_more_steps_can_be_asked_for():

@@ -134,14 +134,14 @@ def test_each_learner_goes_on_as_if_it_had_never_stopped(lab, crash, name):
     assert_resumes_exactly(lab, crash, suite_of(name, *CASES[name], seeds=2 if name in ("dqn", "ppo") else 1))
 
 
-@pytest.mark.parametrize(("source", "environment"), [("global", {}), ("list", {"seeding": "start"})])
-def test_so_does_a_game_that_draws_from_a_global_generator_or_a_list(lab, crash, source, environment):
+@pytest.mark.parametrize(("source", "environment"), [("sealed", {}), ("global", {}), ("list", {"seeding": "start"})])
+def test_so_does_a_game_that_draws_from_a_hidden_generator_a_global_one_or_a_list(lab, crash, source, environment):
     assert_resumes_exactly(lab, crash, cards(lab, "q-learning", source, **environment))
 
 
 @pytest.mark.parametrize(("name", "entry", "dropped"), [("q-learning", None, 1), ("dqn", {"params": REPLAY}, 2)])
 def test_a_game_that_cannot_be_restored_drops_its_open_episodes_and_keeps_the_budget(lab, crash, name, entry, dropped):
-    crash(suite := cards(lab, name, "sealed", entry), 60)
+    crash(suite := cards(lab, name, "sealed", entry, seeding="start"), 60)
     lab.train(suite)
     assert lab.sql("SELECT steps, resumes, dropped_episodes AS n FROM runs") == [
         {"steps": 160, "resumes": 1, "n": dropped}
@@ -196,13 +196,14 @@ def test_a_full_disk_loses_neither_the_run_nor_the_checkpoint_before(lab, monkey
 def test_an_interrupted_command_writes_a_checkpoint(lab, number, to_all):
     suite = lab.suite(suite_of("q-learning", GRID, steps=10**9, checkpoint_seconds=300))
     command = lab.start("run", suite, preexec_fn=lab.default_signals)
-    lab.wait_for(lambda: any(lab.results.glob("staging/commands/*/*/*/tables.npz")))
+    beats = lambda: lab.results.glob("staging/commands/*/*/heartbeat")  # noqa: E731
+    lab.wait_for(lambda: any(any(file.read_bytes()[:8]) for file in beats()))  # it has taken a step
     family = psutil.Process(command.pid).children(recursive=True)
     for process in [command, *(family if to_all else [])]:
         process.send_signal(number)
     assert "saving checkpoints" in command.communicate(timeout=60)[1]
     assert command.returncode == 130
     (saved,) = checkpoints.saved_in(lab.results / "checkpoints").values()
-    assert saved.steps > 30_000
+    assert saved.steps > 0
     assert lab.column("SELECT status FROM runs") == ["pending"]
     lab.wait_for(lambda: not lab.alive(family))

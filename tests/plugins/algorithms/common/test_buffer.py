@@ -64,3 +64,15 @@ def test_pixel_replay_takes_little_more_than_its_frames_and_says_so_beforehand(l
     size = tensors + buffer.rewards.nbytes + buffer.terminated.nbytes + buffer.truncated.nbytes
     assert 1 <= size / (2000 * 64 * 84 * 3) <= 1.011
     assert plugin.needs(plugin.params, plugin.run).memory == pytest.approx(size, rel=0.01)
+
+
+def test_a_cut_ends_each_episode_as_a_time_limit_would():
+    def frames(*values):
+        return [torch.tensor(values).view(1, 3, 1)]
+
+    buffer, fates = Buffer(4, frames(0, 0, 0)), np.arange(3)
+    buffer.add(frames(0, 0, 0)[0], np.ones(3), fates == TERMINATES, fates == TRUNCATES, frames(1, 1, 1))
+    buffer.add_last_frames(frames(2, 2, 2))
+    buffer.cut(frames(9, 9, 9))
+    assert buffer.next_frames(buffer.places(fates))[0].flatten().tolist() == [1, 9, 2]
+    assert buffer.frames[0][1].flatten().tolist() == [9, 9, 9]

@@ -286,3 +286,9 @@ def test_weights_shared_between_networks_are_refused_with_the_cure(build):
 
     with pytest.raises(ValueError, match="make the shared part an attribute of the model alone"):
         build("dqn", *TASK, model=Shared)
+
+
+def test_a_model_that_keeps_a_counter_outside_its_buffers_is_not_saved_without_it(build):
+    assert trained(build, TRACEABLE["buffer"], [0]).state()["stack"][0]["average"] > 0
+    with pytest.raises(RuntimeError, match=r"self\.calls changes, and cannot be saved"):
+        trained(build, UNTRACEABLE["counter"], [0]).state()
