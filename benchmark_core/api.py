@@ -4,7 +4,7 @@ A suite is a path, a built-in's name, or a dict with a suite's keys. Plugin clas
 or a script, may stand in such a dict in place of their names, or be given as `plugins`.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -37,6 +37,7 @@ class PairStatus:
     """Those of `done` that it takes over from other suites."""
     why: str
     """Why the runs must train."""
+    to_test: int
 
 
 def validate(
@@ -90,17 +91,22 @@ def dry_run(
     quiet: bool = False,
 ) -> list[PairStatus]:
     """What `run` would do on this machine. Nothing is trained or written."""
-    from .execution.jobs import make_jobs, runs_in, select
+    from .execution.jobs import due_tests, make_jobs, runs_in, select
     from .execution.progress import Display
+    from .execution.regrouping import regrouped
     from .execution.run import survey, with_own_name
     from .store.folder import ResultsFolder
     from .store.records import Records
+    from .training.checkpoints import saved_in
 
     plan, hardware = validate(suite, overrides=overrides, device=device, plugins=plugins), Hardware()
     plan, selection = with_own_name(plan, ResultsFolder(results), Display(quiet)), select(plan, only, shard)
-    items = survey(plan, selection, Records(ResultsFolder(results)), keep_stale, Display(quiet))
+    items = survey(plan, selection, records := Records(ResultsFolder(results)), keep_stale, Display(quiet))
+    saved = list(saved_in(records.results.checkpoints).values())
+    jobs = regrouped(make_jobs(plan, items, selection, hardware), saved, hardware, Display(quiet))
+    tests = Counter(due.test.labels for due in due_tests(items, selection, records))
     reasons: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for item, run in runs_in(make_jobs(plan, items, selection, hardware), items):
+    for item, run in runs_in(jobs, items):
         reasons[item.pair.labels].append(item.why(run))
     return [
         PairStatus(
@@ -113,6 +119,7 @@ def dry_run(
             to_train=len(reasons[item.pair.labels]),
             shared=sum(bool(run.lender) and not run.due for run in item.runs),
             why="; ".join(dict.fromkeys(reasons[item.pair.labels])),
+            to_test=tests[item.pair.labels],
         )
         for item in items
     ]

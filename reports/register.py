@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 class Standard(ReportAnalysis):
     name = "standard"
 
-    def analyse(self, connection: "DuckDBPyConnection", suite: str) -> "Report":
+    def analyse(self, connection: "DuckDBPyConnection", suite: str, test: str | None = None) -> "Report":
         from .analysis.standard import analyse
 
-        return analyse(connection, suite)
+        return analyse(connection, suite, test)
 
 
 class Document(ReportFormat):

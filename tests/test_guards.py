@@ -84,8 +84,7 @@ GUARDS = {
         METER, "if not np.isfinite(final :=", "if np.isnan(final :=", "score_that_is_not_finite",
     ),
     "a policy is saved with its statistics": (
-        f"{CORE}policies/restore.py", "trainer.normalizer.load([stored.folder / POLICY] * size)", "",
-        "in_a_new_process",
+        f"{CORE}training/saved_policy.py", "normalizer.load(folders)", "", "in_a_new_process",
     ),
     "records answer while the file is held": (
         f"{CORE}store/access.py", "load(connection := in_memory(), folder)", "connection = in_memory()",

@@ -25,7 +25,7 @@ def sql(
     results: Annotated[Path, typer.Option(metavar="DIR", help="A results folder or a .duckdb file.")] = Path("results"),
     format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.table,
 ) -> None:
-    """Query the results: runs, episodes, evaluations, metrics and summary."""
+    """Query the results: runs, episodes, evaluations, metrics, tests and summary."""
     rows = stepmark.sql(query, results)
     if format is Format.json:
         print_json(rows)
@@ -67,7 +67,7 @@ def merge(
     for conflict in merged.conflicts:
         print(f"conflict: {conflict}", file=sys.stderr)
     counts = f"{merged.added:,} runs added, {merged.present:,} already there, {len(merged.conflicts):,} in conflict"
-    print(f"{results}: {counts}")
+    print(f"{results}: {counts}" + f"; {merged.tests_added:,} tests added" * bool(merged.tests_added))
     if merged.conflicts:
         print("Conflicting runs were left as they were. Keep both by merging into another --results.", file=sys.stderr)
         raise typer.Exit(1)
@@ -94,16 +94,19 @@ def report(
     plugin: Annotated[
         list[Path] | None, typer.Option(help="A local plugin file that adds a format or section.")
     ] = None,
+    test: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Rank on this one of the suite's tests, not on final returns.")
+    ] = None,
 ) -> None:
     """Compare a suite's algorithms: curves, intervals and verdicts."""
     from ..reporting.reporter import Reporter
 
     reporter = Reporter(results, plugin or ())
     chosen = reporter.format(format, output)
-    computed = reporter.compute(suite)
+    computed = reporter.compute(suite, test)
     rendered = chosen.render(computed)
     if isinstance(rendered, str) and output is None and chosen.name != "html":
         sys.stdout.write(rendered)
     else:
-        paths = reporter.write(rendered, output or reporter.default_path(computed.suite, chosen))
+        paths = reporter.write(rendered, output or reporter.default_path(computed.suite, chosen, test))
         sys.stdout.write("".join(f"{path}\n" for path in paths))

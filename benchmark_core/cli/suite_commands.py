@@ -63,34 +63,29 @@ def run(
     outcome = stepmark.run(suite, results, jobs=jobs, cluster=cluster, watch=watch, debug=debug, **what)
     print(comparison(outcome.suite, outcome.results, outcome.plugin_files), end="")
     if outcome.errors:
-        run_id, error = next(iter(outcome.errors.items()))
-        print(
-            f"\n{len(outcome.errors):,} of {outcome.trained:,} runs failed. The first, {run_id}:\n{error}",
-            file=sys.stderr,
-        )
-        print("For all: stepmark sql \"SELECT record, error FROM runs WHERE status = 'failed'\"", file=sys.stderr)
+        _print_failures("runs", outcome.errors, outcome.trained)
+    if outcome.test_errors:
+        errors = {f"{test} of {run_id}": error for (run_id, test), error in outcome.test_errors.items()}
+        _print_failures("tests", errors, outcome.tested)
+    if outcome.errors or outcome.test_errors:
         raise typer.Exit(1)
 
 
+def _print_failures(table: str, errors: dict[str, str], total: int) -> None:
+    name, error = next(iter(errors.items()))
+    print(f"\n{len(errors):,} of {total:,} {table} failed. The first, {name}:\n{error}", file=sys.stderr)
+    print(f"For all: stepmark sql \"SELECT record, error FROM {table} WHERE status = 'failed'\"", file=sys.stderr)
+
+
 def _print_statuses(statuses: list["PairStatus"]) -> None:
-    """A column that has nothing to say is left out."""
-    fields = [
-        "algorithm",
-        "environment",
-        "observation",
-        "budget",
-        "device",
-        "runs",
-        "done",
-        "shared",
-        "to_train",
-        "why",
-    ]
-    fields = [name for name in fields if name not in ("shared", "why") or any(getattr(s, name) for s in statuses)]
+    counts = ["runs", "done", "shared", "to_train", "to_test"]
+    idle = [name for name in ("shared", "to_test", "why") if not any(getattr(status, name) for status in statuses)]
+    fields = ["algorithm", "environment", "observation", "budget", "device", *counts, "why"]
+    fields = [name for name in fields if name not in idle]
     columns = [name.replace("budget", "steps").replace("_", " ") for name in fields]
     print_table(columns, ([getattr(status, name) for name in fields] for status in statuses))
-    runs, done, due = (sum(getattr(s, count) for s in statuses) for count in ("runs", "done", "to_train"))
-    print(f"\n{runs:,} runs: {done:,} already done, {due:,} to train")
+    runs, done, _, due, tests = (sum(getattr(status, name) for status in statuses) for name in counts)
+    print(f"\n{runs:,} runs: {done:,} already done, {due:,} to train" + f"; {tests:,} tests to run" * bool(tests))
 
 
 def tune(

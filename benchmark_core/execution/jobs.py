@@ -1,15 +1,19 @@
-"""Choosing which runs train now, and grouping them into jobs."""
+"""Choosing which runs train and which tests run now, and grouping them into jobs."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
+from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import InputError
 from ..hardware import Hardware
 from ..planning.devices import gpu_bytes, pick_device, stack_size
 from ..planning.plan import Pair, Plan
+from ..records.record import POLICY, Record
+from ..store.records import Records
 from ..training.job import Job
 from .provenance import of_suite
 from .status import PairRuns, PlannedRun
@@ -39,25 +43,66 @@ def make_jobs(
     taken: set[str] = set()
     for pair, ours in _selected(items, selection):
         device = pick_device(plan.device, pair.needs, hardware)
-        size, libraries = 1 if _trains_alone(pair) else stack_size(pair.needs, device, hardware), _libraries(plan, pair)
+        size, blank = 1 if _trains_alone(pair) else stack_size(pair.needs, device, hardware), _blank_job(plan, pair)
         for first in range(0, len(ours), size):
             if due := [run.record for run in ours[first : first + size] if run.due and run.record.run_id not in taken]:
                 taken.update(record.run_id for record in due)
-                job = Job(
-                    tuple(run.model_copy(update={"device": device, "provenance": provenance}) for run in due),
-                    plan.plugins,
-                    labels=pair.labels,
-                    memory_per_run=pair.needs.memory,
-                    gpu_memory_per_run=gpu_bytes(pair.needs),
-                    timeout=plan.timeout,
-                    checkpoint_seconds=plan.checkpoint_seconds,
-                    watched=watched,
-                    dependencies=pair.dependencies,
-                    libraries=libraries,
-                    fault=pair.fault,
-                )
-                rounds[first].append(job)
+                runs = tuple(run.model_copy(update={"device": device, "provenance": provenance}) for run in due)
+                rounds[first].append(replace(blank, runs=runs, watched=watched))
     return [job for first in sorted(rounds) for job in rounds[first]]
+
+
+class DueTest(NamedTuple):
+    test: Pair
+    run: PlannedRun
+    record: Record
+
+
+def due_tests(items: Sequence[PairRuns], selection: Selection, records: Records) -> list[DueTest]:
+    """Those of the selected runs that have no result, whether their policies have been trained yet or not."""
+    due: dict[str, DueTest] = {}
+    for pair, ours in _selected(items, selection):
+        for run in ours:
+            for test, record in zip(pair.tests, run.tests, strict=True):
+                if not (records.completed(run.record.run_id) and records.completed(record.run_id)):
+                    due.setdefault(record.run_id, DueTest(test, run, record))
+    return list(due.values())
+
+
+def make_test_jobs(plan: Plan, due: Sequence[DueTest], records: Records, hardware: Hardware) -> list[Job]:
+    """A job for each, so that a result never depends on which others were due."""
+    provenance, jobs = of_suite(plan.file, plan.text) if due else {}, []
+    for test, run, record in due:
+        stored, device = records.latest[run.record.run_id], pick_device(plan.device, test.needs, hardware)
+        trained, policy = stored.record, stored.folder.resolve() / POLICY
+        repeats = run.state != "kept" and len(trained.group_seeds) == 1 and trained.settings.seeding != "none"
+        moved = {"device": device, "settings": trained.settings.from_folder(plan.plugins.folder or Path())}
+        cure = f"to train it again, delete {stored.folder} too"
+        job = replace(
+            _blank_job(plan, test),
+            runs=(record.model_copy(update={"device": device, "provenance": provenance}),),
+            labels=(test.algorithm, f"{test.environment}, test {test.variant.test}"),
+            policy=policy,
+            replayed=trained.model_copy(update=moved) if repeats and not test.external else None,
+        )
+        is_gone = trained.policy_checksums and not any(policy.glob("*"))
+        jobs.append(replace(job, fault=f"Its policy has been deleted; {cure}") if is_gone else job)
+    return jobs
+
+
+def _blank_job(plan: Plan, pair: Pair) -> Job:
+    return Job(
+        (),
+        plan.plugins,
+        labels=pair.labels,
+        memory_per_run=pair.needs.memory,
+        gpu_memory_per_run=gpu_bytes(pair.needs),
+        timeout=plan.timeout,
+        checkpoint_seconds=plan.checkpoint_seconds,
+        dependencies=pair.dependencies,
+        libraries=_libraries(plan, pair),
+        fault=pair.fault,
+    )
 
 
 def runs_in(jobs: Sequence[Job], items: Sequence[PairRuns]) -> list[tuple[PairRuns, PlannedRun]]:

@@ -99,7 +99,8 @@ class Display(AbstractContextManager):
             if record.error:
                 self.note(f"{title}: failed: {record.error.splitlines()[-1]}", "red")
             elif not self._live:
-                self.note(f"{title}: return {record.final_return:.4g} in {record.train_seconds:.1f} s")
+                seconds = record.eval_seconds if record.tested else record.train_seconds
+                self.note(f"{title}: return {record.final_return:.4g} in {seconds:.1f} s")
 
 
 class Forecast:

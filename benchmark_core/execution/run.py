@@ -17,15 +17,16 @@ from ..store.folder import ResultsFolder
 from ..store.loading import update_database
 from ..store.naming import name_for, seen_from
 from ..store.records import Records, save_plan
-from .jobs import Selection, make_jobs, runs_in
+from .jobs import Selection, due_tests, make_jobs, make_test_jobs, runs_in
 from .locks import Locks
 from .pools.base import Pool
 from .pools.local import LocalPool
 from .progress import Display
 from .scheduler import Scheduler
-from .status import PairRuns, as_stored, review
+from .status import PairRuns, review
+from .stored_plan import as_stored
 from .trust import remember
-from .watchers import Watchers
+from .watchers import Watchers, switched_on
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Completion:
     """The trainings that this call made, whether they completed or failed."""
     errors: dict[str, str]
     """By run_id, for the runs that were due and have failed."""
+    tested: int
+    """The tests that this call ran, whether they completed or failed."""
+    test_errors: dict[tuple[str, str], str]
+    """By run_id and the test's name, for those that failed."""
     plugin_files: tuple[Path, ...]
     """The suite's local plugins that may add to its report."""
 
@@ -87,6 +92,12 @@ def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool,
             display.note(f"{folder} is damaged; its run will be trained again", "yellow")
     for note in (*_sharing(plan, items), *_staleness(items, keep_stale)):
         display.note(*note)
+    if any(item.edits and all(edit.key == "evaluation" for edit in item.edits) for item in items):
+        display.note(
+            "an edit to evaluation trains runs again. To score the stored policies instead, undo it and give the "
+            "environment a test, such as tests: {long: {episodes: 100}}, which trains nothing",
+            "yellow",
+        )
     return items
 
 
@@ -123,15 +134,15 @@ class Runner:
     def run(self, plan: Plan, selection: Selection, keep_stale: bool = False) -> Completion:
         results, display = self.records.results, self._display
         plan = with_own_name(plan, results, display)
-        watchers = Watchers(Registry(plan.command_files, self._classes), self._watch, plan.suite, results.root, display)
+        registry = Registry(plan.command_files, self._classes)
+        watchers = Watchers(switched_on(registry, self._watch, results.root), plan.suite, display)
         with closing(watchers), Locks(results) as locks:
             items = survey(plan, selection, self.records, keep_stale, display)
             jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(watchers.active))
             due = watchers.run_ids = {run.record.run_id: run.run_id for _, run in runs_in(jobs, items)}
             file = seen_from(results.root, plan.origin) if plan.origin else None
-            if (before := save_plan(results, as_stored(plan, items, file), locks.folder)) and before.get(
-                "file", file
-            ) != file:
+            before = save_plan(results, as_stored(plan, items, file), locks.folder)
+            if before and before.get("file", file) != file:
                 source = before["file"] and os.path.normpath(results.root / before["file"])
                 kept = "The runs that this plan lacks stay in all_runs; to keep both, give one another name"
                 display.note(f"{plan.suite} was last run from {source or 'another source'}. {kept}", "yellow")
@@ -144,6 +155,7 @@ class Runner:
             try:
                 self._pool.prepare(plan)
                 scheduler.train(jobs)
+                tests = self._test(plan, items, selection, locks)
             except BaseException:
                 self._pool.close()  # before the locks is cleared under its jobs
                 raise
@@ -161,8 +173,22 @@ class Runner:
             pending=states["pending"],
             trained=len(scheduler.trained),
             errors={run_id: error for key, run_id in due.items() if (error := self.records.latest[key].record.error)},
+            tested=len(tests),
+            test_errors={key: record.error for key, record in tests.items() if record.error},
             plugin_files=plan.command_files,
         )
+
+    def _test(
+        self, plan: Plan, items: Sequence[PairRuns], selection: Selection, locks: Locks
+    ) -> dict[tuple[str, str], Record]:
+        """Run the tests that are due, of the policies that there are. Gives their records, by run_id and test."""
+        records, display = self.records, self._display
+        due = [each for each in due_tests(items, selection, records) if records.completed(each.run.record.run_id)]
+        if due:
+            display.note(f"{plan.suite}: {_counted(len(due), 'test')} of final policies to run")
+            scheduler = Scheduler(self._pool, locks, records, display, Watchers([], plan.suite, display))
+            scheduler.run(make_test_jobs(plan, due, records, self._pool.hardware))
+        return {(run.run_id, test.variant.test or ""): records.current(record) for test, run, record in due}
 
     def _load(self) -> None:
         try:
@@ -178,4 +204,8 @@ class Runner:
 
 
 def _runs(count: int) -> str:
-    return f"{count:,} run{'s' * (count != 1)}"
+    return _counted(count, "run")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

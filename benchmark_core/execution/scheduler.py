@@ -33,9 +33,13 @@ class Scheduler:
         self._next_load = self._next_retry = 0.0
 
     def train(self, jobs: Sequence[Job]) -> None:
-        folder = self._records.results.root.resolve() / "checkpoints"
+        folder = self._records.results.checkpoints.resolve()
         saved = self._pool.checkpoints(folder) if jobs else []
         jobs = regrouped([replace(job, checkpoints=folder) for job in jobs], saved, self._pool.hardware, self._display)
+        self.run(jobs)
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        """Run the jobs as they are given."""
         self._waiting.extend(jobs)
         self._display.begin(jobs)
         try:

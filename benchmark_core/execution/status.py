@@ -1,13 +1,14 @@
 """Holding a plan against the records: what is done, and what is left to train."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, Literal
+from typing import Literal
 
 from ..identity import run_ids
+from ..identity.fingerprint import Code, digest
 from ..planning.plan import Pair, Plan
 from ..records.record import Record
+from ..records.settings import Settings
 from ..store.records import Records
 from .changes import edits, in_words, staleness
 from .trainings import Difference, Trainings
@@ -26,6 +27,8 @@ class PlannedRun:
     """What made it stale."""
     lender: str | None = None
     """The suite that has trained it, if this one has not planned it before."""
+    tests: tuple[Record, ...] = ()
+    """A pending record for each of its pair's tests."""
 
     @property
     def due(self) -> bool:
@@ -54,8 +57,8 @@ def review(plan: Plan, records: Records, keep_stale: bool) -> list[PairRuns]:
     trainings, items = Trainings(records, plan), []
     taken: set[str] = set()
     for pair in plan.pairs:
-        matches, runs = trainings.of(pair), []
-        for record in _pending(pair, plan.seeds):
+        matches, key, runs = trainings.of(pair), run_ids.settings_key(pair.settings), []
+        for record in (_pending(pair.settings, pair.code, key, seed) for seed in plan.seeds):
             state: State = "failed" if record.run_id in records.latest else "new"
             if match := matches.get(record.seed):
                 state = "done" if match.is_current else "kept" if keep_stale else "stale"
@@ -64,66 +67,28 @@ def review(plan: Plan, records: Records, keep_stale: bool) -> list[PairRuns]:
             ids = (run_ids.run_id(plan.suite, twin, record) for twin in count(pair.twin))
             taken.add(run_id := next(each for each in ids if each not in taken))
             changes = staleness(match, pair) if match and not match.is_current else ""
-            runs.append(PlannedRun(run_id, record, state, changes, match.lender if match else None))
+            tests = tuple(_pending_test(test, record) for test in pair.tests)
+            runs.append(PlannedRun(run_id, record, state, changes, match.lender if match else None, tests))
         edited = () if matches else edits(trainings.nearest(pair))
         items.append(PairRuns(pair, tuple(runs), bool(matches), tuple(edited)))
     return items
 
 
-def _pending(pair: Pair, seeds: Sequence[int]) -> Iterator[Record]:
-    key, fingerprint = pair.training_key
-    for seed in seeds:
-        yield Record(
-            run_id=run_ids.training_id(key, seed, fingerprint),
-            identity=run_ids.identity(key, seed),
-            seed=seed,
-            settings=pair.settings,
-            fingerprint=fingerprint,
-            code=pair.code.parts,
-        )
+def _pending(settings: Settings, code: Code, key: str, seed: int, tested: str | None = None) -> Record:
+    fingerprint = code.fingerprint
+    return Record(
+        run_id=run_ids.training_id(key, seed, fingerprint),
+        identity=run_ids.identity(key, seed),
+        seed=seed,
+        settings=settings,
+        fingerprint=fingerprint,
+        code=code.parts,
+        tested=tested,
+    )
 
 
-def as_stored(plan: Plan, items: Sequence[PairRuns], file: str | None) -> dict[str, Any]:
-    """The plan as the results folder keeps it. Its keys are the columns that they fill."""
-    pairs = []
-    for item in items:
-        pair, settings = item.pair, item.pair.settings.model_dump(mode="json")
-        win = None if pair.settings.win_above is None else {"return_above": pair.settings.win_above}
-        pairs.append(
-            {
-                "algorithm": pair.algorithm,
-                "environment": pair.environment,
-                "plugin": settings["algorithm"],
-                "environment_plugin": settings["environment"],
-                **{key: settings[key] for key in ("observation", "budget", "params", "environment_params")},
-                "settings": {key: settings[key] for key in ("evaluation", "wrappers", "train_wrappers", "normalize")}
-                | {
-                    "win": win,
-                    "seeding": settings["seeding"],
-                    "algorithm_wrappers": settings["algorithm_wrappers"],
-                    "uses_simulator": pair.uses_simulator,
-                },
-                "tuning": pair.tuning,
-                "trial": pair.trial,
-                "threshold": pair.threshold,
-                "reference_low": pair.reference and pair.reference.low,
-                "reference_high": pair.reference and pair.reference.high,
-                "runs": [_as_stored(run) for run in item.runs],
-            }
-        )
-    return {
-        "suite": plan.suite,
-        "file": file,
-        "baseline": plan.baseline,
-        "suite_text": plan.text,
-        "is_tuning": plan.is_tuning,
-        "pairs": pairs,
-    }
-
-
-def _as_stored(run: PlannedRun) -> dict[str, Any]:
-    """A stale run shows the parameters with which it was trained."""
-    record, kept = run.record, run.state == "kept"
-    params = record.settings.model_dump(mode="json", include={"params", "environment_params"}) if kept else {}
-    ids = {"run_id": run.run_id, "training_id": record.run_id}
-    return ids | {"seed": record.seed, "fingerprint": record.fingerprint, "stale": kept, **params}
+def _pending_test(test: Pair, training: Record) -> Record:
+    """The policy is rebuilt with the parameters that it was trained with, which may be earlier defaults."""
+    settings = test.settings.model_copy(update=training.settings.model_dump(include={"params", "copies"}))
+    key = digest([training.run_id, settings.as_identity()])
+    return _pending(settings, test.code, key, training.seed, tested=training.run_id)

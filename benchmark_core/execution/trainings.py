@@ -46,7 +46,7 @@ class Trainings:
         """`plan` is the one that asks."""
         self._plan = plan
         self._groups: dict[tuple[str, str], dict[tuple[str, str], Group]] = defaultdict(dict)
-        for record in (stored.record for stored in records.latest.values() if not stored.record.error):
+        for record in (stored.record for stored in records.trainings() if not stored.record.error):
             settings = record.settings.as_identity()
             relatives = self._groups[settings["algorithm"], settings["environment"]]
             if (key := (digest(settings), record.fingerprint)) not in relatives:

@@ -11,17 +11,20 @@ from .heartbeat import RunningJob
 from .progress import Display
 
 
+def switched_on(registry: Registry, asked: Sequence[str], results: Path) -> list[Watcher]:
+    offered = registry.watchers
+    classes = [offered[name] for name in asked] + [offer.value for offer in offered.offers if offer.value.always]
+    return [cls(results) for cls in dict.fromkeys(classes)]
+
+
 class Watchers:
-    def __init__(self, registry: Registry, asked: Sequence[str], suite: str, results: Path, display: Display) -> None:
-        offered = registry.watchers
-        classes = [offered[name] for name in asked] + [offer.value for offer in offered.offers if offer.value.always]
-        self.active: list[Watcher] = [cls(results) for cls in dict.fromkeys(classes)]
-        self._suite, self._display = suite, display
+    def __init__(self, active: list[Watcher], suite: str, display: Display) -> None:
+        self.active, self._suite, self._display = active, suite, display
         self.run_ids: dict[str, str] = {}
         """The suite's run for each training that is due."""
 
     def started(self, running: RunningJob) -> None:
-        for run in running.job.runs:
+        for run in running.job.runs if self.active else ():
             self._tell("started", self._watched(running, run))
 
     def follow(self, jobs: Sequence[RunningJob]) -> None:
@@ -31,7 +34,7 @@ class Watchers:
                 self._tell("progressed", self._watched(running, running.job.runs[index]), news)
 
     def finished(self, running: RunningJob, records: Sequence[Record]) -> None:
-        for record in records:
+        for record in records if self.active else ():
             self._tell("finished", self._watched(running, record), record.error)
 
     def close(self) -> None:

@@ -18,6 +18,7 @@ from ..training.job import Job
 from ..training.trainer import Trainer
 from .heartbeat import beating
 from .provenance import complete, of_machine
+from .tester import test_policy
 
 
 class OtherCode(Exception):
@@ -25,7 +26,7 @@ class OtherCode(Exception):
 
 
 def work(job: Job, folder: Path) -> None:
-    """Train a job, and leave its records and its log in the folder."""
+    """Train or test, and leave its records and its log in the folder."""
     if not job.debug:
         _send_output_to(folder / LOG)
     if job.fault:
@@ -36,9 +37,10 @@ def work(job: Job, folder: Path) -> None:
         raise OtherCode(traceback_of(error)) from None
     if not is_part_of(code.parts, job.runs[0].code):
         raise OtherCode("its plugins' code is not what the suite was planned with")
-    trainer = Trainer(
-        replace(job, runs=tuple(complete(run, code.versions) for run in job.runs)), list(code.modules), folder
-    )
+    job = replace(job, runs=tuple(complete(run, code.versions) for run in job.runs))
+    if job.policy:
+        return test_policy(job, registry, list(code.modules), folder)
+    trainer = Trainer(job, list(code.modules), folder)
     with beating(trainer, folder):
         trainer.train(registry)
 

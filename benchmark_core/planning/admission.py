@@ -19,6 +19,7 @@ from ..plugin.environment import Seeding
 from ..processes.worker import Died, in_fresh_process
 from ..records.settings import Handling, Settings, Wrapper
 from ..suite.load import LoadedSuite
+from ..suite.variants import EnvironmentVariant
 from ..suite.yaml import KeyPath
 from ..training import episodes
 from ..training.copies import Copies
@@ -33,8 +34,8 @@ class _Failed(Exception):
 def admit(suite: LoadedSuite, plan: Plan, preload: Callable[[], None]) -> Plan:
     """The plan with each environment's handling. Raises `InputError` for those that would give wrong numbers."""
     changes: dict[str, dict[str, Any]] = {}
-    limits: dict[str, int | None] = {}
-    for pair in plan.pairs:
+    limits: dict[tuple[str, str | None], tuple[EnvironmentVariant, int | None]] = {}
+    for pair in plan.pairs_and_tests:
         if pair.environment_key not in changes and not (pair.fault or pair.external):
             try:
                 changes[pair.environment_key] = _Trial(suite, pair, preload).outcome()
@@ -46,40 +47,53 @@ def admit(suite: LoadedSuite, plan: Plan, preload: Callable[[], None]) -> Plan:
         # The trial saw the game through its wrappers, so the limit that it met is the game's only if they set none.
         met = outcome.get("time_limit")
         is_the_games = all(each and each != met for each in map(_limit_of, pair.settings.wrappers))
-        limits[pair.environment] = pair.time_limit or (met if is_the_games else None)
+        limits[pair.environment, pair.variant.test] = pair.variant, pair.time_limit or (met if is_the_games else None)
         if mistake_found := outcome.get("mistake"):
-            suite.document.complain(("environments", pair.environment), f"it {mistake_found}")
-    _check_time_limits(suite, limits)
+            pair.variant.complain(suite.document, (), f"it {mistake_found}")
+    _check_time_limits(suite, list(limits.values()))
     suite.document.raise_problems()
-    pairs = tuple(_with(pair, changes.get(pair.environment_key, {})) for pair in plan.pairs)
-    failing = [new for old, new in zip(plan.pairs, pairs, strict=True) if new.fault != old.fault]
-    return replace(plan, pairs=pairs, warnings=(*plan.warnings, *(pair.fault_warning for pair in failing)))
+    admitted = replace(plan, pairs=tuple(_with(pair, changes) for pair in plan.pairs))
+    both = zip(plan.pairs_and_tests, admitted.pairs_and_tests, strict=True)
+    failing = [new.fault_warning for old, new in both if new.fault != old.fault]
+    return replace(admitted, warnings=(*plan.warnings, *failing))
 
 
-def _with(pair: Pair, outcome: dict[str, Any]) -> Pair:
+def _with(pair: Pair, changes: dict[str, dict[str, Any]]) -> Pair:
+    outcome = changes.get(pair.environment_key, {})
     settings = pair.settings.model_copy(update={"handling": Handling(**outcome.get("handling", {}))})
-    return replace(pair, settings=settings, fault=pair.fault or outcome.get("fault"))
+    tests = tuple(_with(test, changes) for test in pair.tests)
+    return replace(pair, settings=settings, fault=pair.fault or outcome.get("fault"), tests=tests)
 
 
-def _check_time_limits(suite: LoadedSuite, limits: dict[str, int | None]) -> None:
+def _check_time_limits(suite: LoadedSuite, limits: list[tuple[EnvironmentVariant, int | None]]) -> None:
     """A longer limit around a shorter one changes nothing, and its owner would believe that it had."""
     shared = suite.keys.evaluation.max_episode_steps or 0
-    shared_is_idle = all(limit and limit < shared for limit in limits.values())
-    for label, limit in limits.items():
-        entry, path = suite.environments[label], ("environments", label)
+    shared_is_idle = all(limit and limit < shared for _, limit in limits)
+    for variant, limit in limits:
         if not limit:
             continue
-        asked: dict[KeyPath, Any] = {(*path, "evaluation", "max_episode_steps"): entry.evaluation.max_episode_steps}
-        if shared_is_idle and not entry.evaluation.max_episode_steps:
+        asked = _limits_asked(variant)
+        if shared_is_idle and variant.test is None and not variant.entry.evaluation.max_episode_steps:
             asked["evaluation", "max_episode_steps"] = shared
-        for key, wrappers in (("wrappers", entry.wrappers), ("train_wrappers", entry.train_wrappers)):
-            asked |= {(*path, key, i): _limit_of(wrapper) for i, wrapper in enumerate(wrappers)}
         for place in (place for place, steps in asked.items() if (steps or 0) > limit):
             suite.document.complain(
                 place,
-                f"{label} already ends its episodes after {limit:,} steps, so a limit of {asked[place]:,} changes "
-                "nothing. Remove it, or raise the game's own: for a Gymnasium id, with max_episode_steps in params",
+                f"{variant.label} already ends its episodes after {limit:,} steps, so a limit of {asked[place]:,} "
+                "changes nothing. Remove it, or raise the game's own: for a Gymnasium id, with max_episode_steps in "
+                "params",
             )
+
+
+def _limits_asked(variant: EnvironmentVariant) -> dict[KeyPath, int | None]:
+    """By their places. A test answers only for those that it sets itself."""
+    entry = variant.entry
+    cap, wrappers = entry.evaluation.max_episode_steps, entry.wrappers
+    if variant.test is not None:
+        cap, wrappers = entry.tests[variant.test].max_episode_steps, entry.tests[variant.test].wrappers or []
+    asked = {variant.place(("evaluation", "max_episode_steps")): cap}
+    for key, listed in (("wrappers", wrappers), ("train_wrappers", entry.train_wrappers)):
+        asked |= {variant.place((key, i)): _limit_of(wrapper) for i, wrapper in enumerate(listed)}
+    return asked
 
 
 def _limit_of(wrapper: Wrapper) -> int | None:

@@ -8,6 +8,7 @@ from ..plugin.environment import Environment, Reference
 from ..plugin.spaces import kind_of
 from ..processes.worker import Sealed
 from ..suite.load import LoadedSuite
+from ..suite.variants import EnvironmentVariant
 from .probe import Probe, Refused, probe
 
 UNKNOWN = "unknown"
@@ -23,13 +24,15 @@ class Findings:
     """The key of the entry that is at fault, and why."""
 
 
-def look(suite: LoadedSuite, label: str) -> Sealed[Findings]:
-    entry = suite.environments[label]
+def look(suite: LoadedSuite, variant: EnvironmentVariant) -> Sealed[Findings]:
+    entry = variant.entry
     findings = Findings(reference=entry.reference)
-    entries = [keys for each in suite.algorithms.values() for keys in (each, each.per_environment.get(label))]
+    entries = [
+        keys for each in suite.algorithms.values() for keys in (each, *map(each.per_environment.get, variant.names))
+    ]
     views = [keys.wrappers for keys in entries if keys and keys.wrappers]
     try:
-        plugin = suite.plugins.load().environments[entry.use or label]
+        plugin = suite.plugins.load().environments[entry.use or variant.name]
         params = plugin.Params.model_validate(entry.params)
     except Exception as error:  # planning meets the same, and says where
         return Sealed(Findings({UNKNOWN: traceback_of(error)}))

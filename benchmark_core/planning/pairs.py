@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,24 +17,26 @@ from ..plugin.algorithm import BaseAlgorithm, Needs, Task, VectorAlgorithm
 from ..plugin.environment import Environment
 from ..processes.worker import Sealed
 from ..records.settings import Evaluation, Normalized, Settings, Wrapper
-from ..suite.keys import MOST_MARKS, AlgorithmEntry, EnvironmentEntry, EvaluationKeys, PerEnvironment
+from ..suite.keys import MOST_MARKS, AlgorithmEntry, EvaluationKeys, PerEnvironment
 from ..suite.load import LoadedSuite
 from ..suite.stored_params import stored_defaults, stored_params
+from ..suite.variants import EnvironmentVariant
 from ..suite.yaml import KeyPath
 from ..training.normalizer import Normalizer
+from ..training.saved_policy import is_restorable
 from .devices import gpu_bytes, seeds_on_gpu
-from .look import Findings
+from .look import UNKNOWN, Findings
 from .needs import needs_of, says_its_copies
 from .plan import Pair
 from .probe import DEFAULT_CAP, Probe
+from .testable import unfit_for_test
 
 
 @dataclass(frozen=True)
 class Game:
-    """An environment's entry, resolved."""
+    """An environment's variant, resolved."""
 
-    label: str
-    entry: EnvironmentEntry
+    variant: EnvironmentVariant
     plugin: type[Environment]
     params: dict[str, Any]
     """As they are stored."""
@@ -53,18 +55,18 @@ class Variant:
     swept: dict[str, Any]
     files: tuple[Path, ...]
 
-    def on(self, environment: str) -> PerEnvironment:
-        return self.entry.per_environment.get(environment) or PerEnvironment()
+    def on(self, environment: EnvironmentVariant) -> PerEnvironment:
+        return self.entry.on(environment.names)
 
-    def normalize(self, environment: str) -> tuple[Normalized, ...]:
+    def normalize(self, environment: EnvironmentVariant) -> tuple[Normalized, ...]:
         special = self.on(environment).normalize
         return tuple(sorted(set((self.entry.normalize if special is None else special) or ())))
 
-    def wrappers(self, environment: str) -> tuple[Wrapper, ...]:
+    def wrappers(self, environment: EnvironmentVariant) -> tuple[Wrapper, ...]:
         special = self.on(environment).wrappers
         return tuple((self.entry.wrappers if special is None else special) or ())
 
-    def tuning(self, environment: str) -> str:
+    def tuning(self, environment: EnvironmentVariant) -> str:
         if tuned := self.on(environment).tuned:
             seeds = f"{len(tuned.seeds)} other seed{'s' * (len(tuned.seeds) > 1)}"
             return f"best of {tuned.trials} trials of {tuned.steps:,} steps on {seeds}"
@@ -93,16 +95,20 @@ class Pairer:
         self._codebase = Codebase(registry)
         self._twins: Counter[str] = Counter()
 
-    def pairs(self, variants: list[Variant], environment: str, game: Game | None) -> list[Pair]:
+    def pairs(
+        self, variants: list[Variant], environment: EnvironmentVariant, game: Game | None, tests: list[Game]
+    ) -> list[Pair]:
         """Without a game there are none, but the algorithms' own problems are still noted."""
-        pairs = [pair for variant in variants if (pair := self._pair(variant, environment, game))]
+        pairs = [pair for variant in variants if (pair := self._pair(variant, environment, game, tests))]
         if pairs:
             self._check_marks(environment, [pair.settings for pair in pairs])
         return pairs
 
-    def _pair(self, variant: Variant, environment: str, game: Game | None) -> Pair | None:
+    def _pair(
+        self, variant: Variant, environment: EnvironmentVariant, game: Game | None, tests: list[Game]
+    ) -> Pair | None:
         checked, budget = self._params(variant, environment), self._budget(variant, environment)
-        if not game or not checked or {variant.path, ("environments", environment)} & self._suite.faulty:
+        if not game or not checked or {variant.path, ("environments", environment.name)} & self._suite.faulty:
             return None
         params, stored = checked
         try:
@@ -113,72 +119,100 @@ class Pairer:
         if budget is None:
             return None
         self._check_fit(variant, environment, fit, budget)
-        keys = self._evaluation_keys(environment)
         settings = Settings(
             algorithm=variant.plugin.name,
             params=stored,
-            environment=game.plugin.name,
-            environment_params=game.params,
             observation=fit.observation,
             budget=budget,
-            evaluation=Evaluation(
-                every=min(keys.every or max(budget // 20, 1), budget),
-                episodes=keys.episodes,
-                deterministic=keys.deterministic,
-                max_episode_steps=keys.max_episode_steps or (fit.probe.max_episode_steps if fit.probe else DEFAULT_CAP),
-            ),
             copies=fit.needs.copies,
             discount=fit.needs.discount,
-            seeding=game.entry.seeding or game.plugin.seeding,
             algorithm_wrappers=variant.wrappers(environment),
-            masked=bool(fit.probe and fit.probe.masked),
-            wrappers=tuple(game.entry.wrappers),
-            train_wrappers=tuple(game.entry.train_wrappers),
             normalize=variant.normalize(environment),
-            win_above=game.entry.win.return_above if game.entry.win else None,
-        ).from_folder(folder := self._suite.folder.resolve())
-        dependencies = fit.probe.dependencies if fit.probe else ()
-        # Data is left out of what a job checks: a parameter may name a file that the job itself writes.
-        data = [*variant.files, *named_files([stored, settings.algorithm_wrappers], folder)]
-        named = named_files(
-            [game.params, settings.wrappers, settings.train_wrappers], folder, folders=not game.plugin.external
-        )
-        found = [*dependencies, *game.files, *named, *(fit.probe.named_files if fit.probe else ())]
-        facets = settings.model_dump(
-            mode="json", include={"environment_params", "observation", "wrappers", "train_wrappers", "seeding"}
-        )
+            **self._settings_of(game, fit.probe, budget),
+        ).from_folder(self._suite.folder.resolve())
         self._twins[key := settings_key(settings)] += 1
         pair = Pair(
             algorithm=variant.label,
-            environment=environment,
+            environment=environment.label,
             entry=str(variant.path[-1]),
-            settings=settings,
             twin=self._twins[key] - 1,
             needs=fit.needs,
-            threshold=game.entry.threshold,
-            reference=game.findings.reference,
+            threshold=environment.entry.threshold,
             task=Sealed(fit.task) if fit.task else None,
             tuning=variant.tuning(environment),
-            dependencies=dependencies,
-            code=self._codebase.behind(settings, found, data),
-            environment_key=digest([self._codebase.of_environment(settings, found).fingerprint, facets]),
             defaults={
                 "params": stored_defaults(variant.plugin.Params, stored),
                 "environment_params": stored_defaults(game.plugin.Params, game.params),
             },
-            time_limit=fit.probe.time_limit if fit.probe else None,
             uses_simulator=variant.plugin.uses_simulator,
             external=game.plugin.external,
             fault=fit.fault,
+            **self._fields_of(game, fit.probe, variant, settings),
         )
         self._warnings += [pair.fault_warning] if pair.fault else []
-        return pair
+        return replace(pair, tests=tuple(self._test(pair, variant, fit.probe, test) for test in tests))
 
-    def _params(self, variant: Variant, environment: str) -> tuple[Any, dict[str, Any]] | None:
+    def _test(self, pair: Pair, variant: Variant, trained_on: Probe | None, game: Game) -> Pair:
+        """The pair, moved to one of its environment's tests."""
+        offered = game.findings.observations
+        found = offered.get(pair.settings.observation) or offered.get(UNKNOWN)
+        probe, fault = (None, found) if isinstance(found, str) else (found, None)
+        if trained_on and not fault and (problem := unfit_for_test(pair.settings, trained_on, game.findings)):
+            game.variant.complain(self._suite.document, *problem)
+        if not is_restorable(variant.plugin):
+            cure = "give its plugin save and load, or leave the tests out"
+            self._complain(variant.path, f"it cannot be tested, since its policies cannot be loaded; {cure}")
+        settings = pair.settings.model_copy(update=self._settings_of(game, probe, pair.settings.budget))
+        test = replace(pair, fault=pair.fault or fault, **self._fields_of(game, probe, variant, settings))
+        self._warnings += [test.fault_warning] if test.fault != pair.fault else []
+        return test
+
+    def _settings_of(self, game: Game, probe: Probe | None, budget: int) -> dict[str, Any]:
+        """The settings that the environment decides."""
+        entry, keys = game.variant.entry, self._evaluation_keys(game.variant)
+        return {
+            "environment": game.plugin.name,
+            "environment_params": game.params,
+            "evaluation": Evaluation(
+                every=min(keys.every or max(budget // 20, 1), budget) if game.variant.test is None else budget,
+                episodes=keys.episodes,
+                deterministic=keys.deterministic,
+                max_episode_steps=keys.max_episode_steps or (probe.max_episode_steps if probe else DEFAULT_CAP),
+            ),
+            "seeding": entry.seeding or game.plugin.seeding,
+            "masked": bool(probe and probe.masked),
+            "wrappers": tuple(entry.wrappers),
+            "train_wrappers": tuple(entry.train_wrappers),
+            "win_above": entry.win.return_above if entry.win else None,
+        }
+
+    def _fields_of(self, game: Game, probe: Probe | None, variant: Variant, settings: Settings) -> dict[str, Any]:
+        """The fields of a pair that its tests do not share."""
+        folder, dependencies = self._suite.folder.resolve(), probe.dependencies if probe else ()
+        # Data is left out of what a job checks: a parameter may name a file that the job itself writes.
+        data = [*variant.files, *named_files([settings.params, settings.algorithm_wrappers], folder)]
+        named = named_files(
+            [game.params, settings.wrappers, settings.train_wrappers], folder, folders=not game.plugin.external
+        )
+        found = [*dependencies, *game.files, *named, *(probe.named_files if probe else ())]
+        facets = settings.model_dump(
+            mode="json", include={"environment_params", "observation", "wrappers", "train_wrappers", "seeding"}
+        )
+        return {
+            "variant": game.variant,
+            "settings": settings,
+            "reference": game.findings.reference,
+            "dependencies": dependencies,
+            "code": self._codebase.behind(settings, found, data),
+            "environment_key": digest([self._codebase.of_environment(settings, found).fingerprint, facets]),
+            "time_limit": probe.time_limit if probe else None,
+        }
+
+    def _params(self, variant: Variant, environment: EnvironmentVariant) -> tuple[Any, dict[str, Any]] | None:
         layers: dict[KeyPath, dict[str, Any]] = {
             ("params",): variant.entry.params,
             ("sweep",): variant.swept,
-            ("per_environment", environment, "params"): variant.on(environment).params,
+            **{("per_environment", name, "params"): variant.entry.on([name]).params for name in environment.names},
         }
         origins = {key: where for where, layer in layers.items() for key in layer}
 
@@ -188,24 +222,24 @@ class Pairer:
         merged = {key: layers[where][key] for key, where in origins.items()}
         return stored_params(self._suite.document, variant.plugin.Params, merged, place)
 
-    def _budget(self, variant: Variant, environment: str) -> int | None:
+    def _budget(self, variant: Variant, environment: EnvironmentVariant) -> int | None:
         if steps := variant.on(environment).steps:
             return steps
-        entry = self._suite.environments.get(environment)
-        if variant.entry.steps and entry and entry.steps:
-            cure = f"say which applies, with per_environment: {{{environment}: {{steps: …}}}}"
-            self._complain((*variant.path, "steps"), f"the environment {environment} sets steps too; {cure}")
+        entry, name = environment.entry, environment.name
+        if variant.entry.steps and entry.steps:
+            cure = f"say which applies, with per_environment: {{{name}: {{steps: …}}}}"
+            self._complain((*variant.path, "steps"), f"the environment {name} sets steps too; {cure}")
             return None
-        steps = variant.entry.steps or (entry and entry.steps) or self._suite.keys.steps
+        steps = variant.entry.steps or entry.steps or self._suite.keys.steps
         if not steps and "steps" not in self._suite.document.faulty_keys:
             cure = "add one, such as steps: 50k"
-            self._complain(("steps",), f"there is no budget for {variant.label} on {environment}; {cure}")
+            self._complain(("steps",), f"there is no budget for {variant.label} on {name}; {cure}")
         return steps or None
 
     def _fit(self, variant: Variant, game: Game, params: Any, budget: int) -> _Fit:
         """With the observation that the entry names, or else the first that the algorithm supports."""
-        offered, plugin = game.findings.observations, variant.plugin
-        named = variant.on(game.label).observation or variant.entry.observation
+        offered, plugin, environment = game.findings.observations, variant.plugin, game.variant
+        named = variant.on(environment).observation or variant.entry.observation
         names = [named] if named in offered else list(offered)
         reasons: dict[str, list[str]] = {}
         for name in names:
@@ -213,8 +247,10 @@ class Pairer:
                 return _Fit(name, fault=probe)
             if named and named != name:
                 cure = "name the observation under per_environment if it is meant for another environment"
-                raise InputError(f"{game.label} has no observation {named!r}; {suggest(named, offered)} ({cure})")
-            wrappers, normalize = list(variant.wrappers(game.label)), variant.normalize(game.label)
+                raise InputError(
+                    f"{environment.label} has no observation {named!r}; {suggest(named, offered)} ({cure})"
+                )
+            wrappers, normalize = list(variant.wrappers(environment)), variant.normalize(environment)
             if isinstance(seen := probe.views[repr(wrappers)] if wrappers else probe.observation_space, str):
                 reasons.setdefault(f"its wrappers are refused: {seen}", []).append(name)
                 continue
@@ -229,7 +265,7 @@ class Pairer:
                         notes.append(
                             "it gets one copy of the environment; for more, give its plugin a parameter n_envs"
                         )
-                    self._warnings += [f"{variant.label} on {game.label}: {note}" for note in notes]
+                    self._warnings += [f"{variant.label} on {environment.label}: {note}" for note in notes]
                     return _Fit(name, probe, task, needs_of(plugin, params, task, normalize))
             except InputError:
                 raise
@@ -238,10 +274,10 @@ class Pairer:
             reasons.setdefault(reason, []).append(name)
         why = " ".join(f"With {' or '.join(names)}, {reason}." for reason, names in reasons.items())
         cure = "name another observation, or list" if named and len(offered) > 1 else "list"
-        raise InputError(f"cannot run on {game.label}. {why} Or {cure} where it should run under environments:")
+        raise InputError(f"cannot run on {environment.label}. {why} Or {cure} where it should run under environments:")
 
-    def _check_fit(self, variant: Variant, environment: str, fit: _Fit, budget: int) -> None:
-        title, needs = f"{variant.label} on {environment}", fit.needs
+    def _check_fit(self, variant: Variant, environment: EnvironmentVariant, fit: _Fit, budget: int) -> None:
+        title, needs = f"{variant.label} on {environment.label}", fit.needs
         if needs.copies > budget:
             self._warnings.append(f"{title}: one step of its copies passes the budget; lower n_envs")
         hardware, path = self._hardware, (*variant.path, "params", needs.memory_setting)
@@ -249,22 +285,24 @@ class Pairer:
         wants_gpu = needs.uses_device and gpu not in ("auto", "cpu") and not hardware.lacks(gpu)
         if needs.memory > hardware.memory:
             amounts = f"{gigabytes(needs.memory)}, and this machine has {gigabytes(hardware.memory)}"
-            self._complain(path, f"one run on {environment} needs {amounts}; lower {needs.memory_setting}")
+            self._complain(path, f"one run on {environment.label} needs {amounts}; lower {needs.memory_setting}")
         elif wants_gpu and not seeds_on_gpu(needs, gpu, hardware):
             needed, size = gigabytes(GPU_OVERHEAD + gpu_bytes(needs)), gigabytes(hardware.gpu_memory(gpu))
             cause = f"needs {needed} of the GPU, which has {size}"
             if self._device == "auto":
                 self._warnings.append(f"{title}: it {cause}, so it trains on the CPU; lower {needs.memory_setting}")
             else:
-                self._complain(path, f"one run on {environment} {cause}; lower {needs.memory_setting}, or use the CPU")
+                self._complain(
+                    path, f"one run on {environment.label} {cause}; lower {needs.memory_setting}, or use the CPU"
+                )
 
-    def _evaluation_keys(self, environment: str) -> EvaluationKeys:
-        own = self._suite.environments[environment].evaluation
+    def _evaluation_keys(self, environment: EnvironmentVariant) -> EvaluationKeys:
+        own = environment.entry.evaluation
         return self._suite.keys.evaluation.model_copy(update=own.model_dump(exclude_unset=True))
 
-    def _check_marks(self, environment: str, settings: list[Settings]) -> None:
+    def _check_marks(self, environment: EnvironmentVariant, settings: list[Settings]) -> None:
         """The pairs of one environment must share their marks, or their curves could not be compared."""
-        path, given = ("environments", environment), self._evaluation_keys(environment).every
+        path, given = environment.place(), self._evaluation_keys(environment).every
         if len({each.budget for each in settings}) > 1 and not (
             given or "evaluation" in self._suite.document.faulty_keys
         ):

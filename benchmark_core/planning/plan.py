@@ -13,6 +13,7 @@ from ..plugin.algorithm import Needs, Task
 from ..plugin.environment import Reference
 from ..processes.worker import Sealed
 from ..records.settings import Settings
+from ..suite.variants import EnvironmentVariant
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Pair:
     environment: str
     entry: str
     """The algorithm's label before a sweep named its variants."""
+    variant: EnvironmentVariant = field(compare=False)
+    """Of the environment."""
     settings: Settings
     twin: int
     """How many earlier pairs have the very same settings. Twins share their trainings, but each has its own run ids."""
@@ -46,6 +49,8 @@ class Pair:
     fault: str | None
     """What a plugin raised while the pair was planned. Its runs fail with it."""
     trial: int | None = None
+    tests: tuple["Pair", ...] = ()
+    """The same algorithm on each of the environment's tests."""
 
     @property
     def labels(self) -> tuple[str, str]:
@@ -58,7 +63,8 @@ class Pair:
 
     @property
     def fault_warning(self) -> str:
-        return f"{' on '.join(self.labels)}: its runs will fail, with {(self.fault or '').splitlines()[-1]}"
+        what = "runs" if self.variant.test is None else f"test {self.variant.test}"
+        return f"{' on '.join(self.labels)}: its {what} will fail, with {(self.fault or '').splitlines()[-1]}"
 
 
 @dataclass(frozen=True)
@@ -87,17 +93,23 @@ class Plan:
     def n_runs(self) -> int:
         return len(self.pairs) * len(self.seeds)
 
+    @property
+    def pairs_and_tests(self) -> list[Pair]:
+        return [each for pair in self.pairs for each in (pair, *pair.tests)]
+
     def only(self, labels: Sequence[str]) -> set[tuple[str, str]]:
         """The pairs that `--only` leaves: those with one of the algorithms named, on one of the environments named."""
         algorithms = {label for pair in self.pairs for label in (pair.algorithm, pair.entry)}
-        environments = {pair.environment for pair in self.pairs}
+        environments = {label for pair in self.pairs for label in pair.variant.names}
         known, named = algorithms | environments, set(labels)
         if unknown := sorted(named - known):
             raise InputError(
                 *(f"--only {label}: the suite has no such label; {suggest(label, known)}" for label in unknown)
             )
         algorithms, environments = algorithms & named or algorithms, environments & named or environments
-        pairs = {p.labels for p in self.pairs if p.environment in environments and {p.algorithm, p.entry} & algorithms}
+        pairs = {
+            p.labels for p in self.pairs if {*p.variant.names} & environments and {p.algorithm, p.entry} & algorithms
+        }
         if not pairs:
             raise InputError(
                 f"--only {' --only '.join(labels)}: the suite has no such pair; see its plan with --dry-run"

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,10 +14,10 @@ from ..errors import InputError, nearest, suggest
 from ..hardware import Hardware
 from ..identity.data import matching
 from ..processes.worker import Died, Sealed, in_fresh_process
-from ..suite.keys import MOST_RUNS, read_device
+from ..suite.keys import MOST_RUNS, AlgorithmEntry, EnvironmentEntry, read_device
 from ..suite.load import LoadedSuite
-from ..suite.overrides import derive_name
 from ..suite.stored_params import stored_params
+from ..suite.variants import EnvironmentVariant, combinations, variants_of
 from ..suite.yaml import KeyPath
 from .admission import admit
 from .look import UNKNOWN, Findings, look
@@ -26,12 +25,15 @@ from .pairs import Game, Pairer, Variant
 from .plan import Pair, Plan
 
 T = TypeVar("T")
+_AllFindings = dict[tuple[str, str | None], Sealed[Findings]]
+"""By the environment's label, and the test's name."""
 
 
 def make_plan(suite: LoadedSuite, hardware: Hardware, device: str | None = None) -> Plan:
     """Plugins are imported only in fresh processes, so a plan is of their files as they are now, also in a notebook."""
     _check_size(suite)
-    findings = {label: _look_at(suite, label) for label in suite.environments}
+    variants = [each for variant in _environments(suite) for each in (variant, *variant.tests())]
+    findings = {(each.label, each.test): _look_at(suite, each) for each in variants if each.name in suite.environments}
     return admit(suite, with_plugins(suite, partial(_plan, suite, findings, hardware, device)), _preload_for(suite))
 
 
@@ -42,9 +44,15 @@ def with_plugins(suite: LoadedSuite, call: Callable[[], T]) -> T:
         raise InputError(f"{suite.file}: {error} while it loaded the plugins; see what it printed above") from None
 
 
-def _look_at(suite: LoadedSuite, label: str) -> Sealed[Findings]:
+def _environments(suite: LoadedSuite) -> list[EnvironmentVariant]:
+    """An entry that cannot be read has a blank one, so that its algorithms' own problems are found too."""
+    entries = {name: suite.environments.get(name) or EnvironmentEntry() for name in suite.keys.environments}
+    return [variant for name, entry in entries.items() for variant in variants_of(name, entry)]
+
+
+def _look_at(suite: LoadedSuite, variant: EnvironmentVariant) -> Sealed[Findings]:
     try:
-        return in_fresh_process(partial(look, suite, label), _preload_for(suite), suite.keys.timeout)
+        return in_fresh_process(partial(look, suite, variant), _preload_for(suite), suite.keys.timeout)
     except Died as error:
         fault = f"{error} while it made the environment"
     except TimeoutError:
@@ -60,17 +68,21 @@ def _preload_for(suite: LoadedSuite) -> Callable[[], None]:
 
 
 def _check_size(suite: LoadedSuite) -> None:
+    def size(entry: AlgorithmEntry | EnvironmentEntry | None) -> int:
+        return math.prod(map(len, entry.sweep.values())) if entry else 1
+
+    sizes = {name: size(suite.environments.get(name)) for name in suite.keys.environments}
     runs = len(suite.keys.seeds) * sum(
-        math.prod(map(len, entry.sweep.values())) * len(entry.environments or suite.keys.environments or [None])
+        size(entry) * sum(sizes.get(name, 1) for name in entry.environments or sizes or [""])
         for entry in suite.algorithms.values()
     )
-    if runs > MOST_RUNS:
+    if max(runs, sum(sizes.values())) > MOST_RUNS:
         problem = f"more runs than the limit of {MOST_RUNS:,}; use fewer seeds or sweep less"
         suite.document.complain(("algorithms",), problem)
         suite.document.raise_problems()
 
 
-def _plan(suite: LoadedSuite, findings: dict[str, Sealed[Findings]], hardware: Hardware, device: str | None) -> Plan:
+def _plan(suite: LoadedSuite, findings: _AllFindings, hardware: Hardware, device: str | None) -> Plan:
     return _Planner(suite, findings).plan(hardware, device)
 
 
@@ -85,10 +97,11 @@ def _twins(pairs: list[Pair]) -> Iterator[str]:
 
 
 class _Planner:
-    def __init__(self, suite: LoadedSuite, findings: dict[str, Sealed[Findings]]) -> None:
+    def __init__(self, suite: LoadedSuite, findings: _AllFindings) -> None:
         self.suite, self.keys, self.findings = suite, suite.keys, findings
         self.complain = suite.document.complain
         self.registry = suite.plugins.load()
+        self.environments = _environments(suite)
 
     def plan(self, hardware: Hardware, device: str | None) -> Plan:
         command_files = self._check_plugin_files()
@@ -98,11 +111,13 @@ class _Planner:
         pairs: list[Pair] = []
         warnings: list[str] = []
         pairer = Pairer(self.suite, self.registry, hardware, device, warnings)
-        for label in self.keys.environments:
-            entrants = [variant for variant in variants if label in (variant.entry.environments or [label])]
-            pairs += pairer.pairs(entrants, label, self._game(label))
+        for environment in self.environments:
+            names, game = set(environment.names), self._game(environment)
+            entrants = [variant for variant in variants if names.intersection(variant.entry.environments or names)]
+            tests = [test for each in environment.tests() if game and (test := self._game(each, game.files))]
+            pairs += pairer.pairs(entrants, environment, game, tests)
             if not entrants:
-                warnings.append(f"no algorithm runs on {label}")
+                warnings.append(f"no algorithm runs on {environment.label}")
         self.suite.document.raise_problems()
         return Plan(
             suite=self.suite.name,
@@ -157,18 +172,25 @@ class _Planner:
                 self.complain((*path, "use") if use else path, f"{error}{hint}")
             return None
 
-    def _game(self, label: str) -> Game | None:
-        """None if its entry is at fault."""
-        entry, path = self.suite.environments.get(label), ("environments", label)
-        if not entry or not (plugin := self._plugin(self.registry.environments, path, entry.use)):
+    def _game(self, variant: EnvironmentVariant, files: tuple[Path, ...] = ()) -> Game | None:
+        """None if its entry is at fault. `files` count beside its own."""
+        entry, path, document = variant.entry, ("environments", variant.name), self.suite.document
+        if variant.name not in self.suite.environments:
             return None
-        if not (checked := stored_params(self.suite.document, plugin.Params, entry.params, (*path, "params").__add__)):
+        self._check_sweep(path, self.suite.environments[variant.name])
+        if variant.test is not None and not (variant.test.strip() and variant.test.isprintable()):
+            self.complain(variant.place(), "a test's name must be visible text on one line; rename it")
+        if not (plugin := self._plugin(self.registry.environments, path, entry.use)):
             return None
-        findings = self.findings[label].open()
+        if not (
+            checked := stored_params(document, plugin.Params, entry.params, lambda key: variant.place(("params", *key)))
+        ):
+            return None
+        findings = self.findings[variant.label, variant.test].open()
         if findings.refusal and not findings.observations:
-            self.complain((*path, *findings.refusal[0]), findings.refusal[1])
+            variant.complain(document, *findings.refusal)
             return None
-        return Game(label, entry, plugin, checked[1], findings, self._files(path, entry.files))
+        return Game(variant, plugin, checked[1], findings, files + self._files(variant.place(), entry.files))
 
     def _files(self, path: KeyPath, patterns: list[str]) -> tuple[Path, ...]:
         found = [matching(pattern, self.suite.folder.resolve()) for pattern in patterns]
@@ -180,24 +202,31 @@ class _Planner:
         entry, path = self.suite.algorithms[label], ("algorithms", label)
         named: dict[KeyPath, str] = {("environments", i): name for i, name in enumerate(entry.environments or ())}
         named |= {("per_environment", name): name for name in entry.per_environment}
+        known = {name for environment in self.environments for name in environment.names}
         for key, name in named.items():
-            if name not in self.keys.environments:
-                cure = suggest(name, self.keys.environments)
+            if name not in known:
+                cure = suggest(name, known)
                 self.complain((*path, *key), f"the suite has no environment {name}; {cure}")
         for name, special in entry.per_environment.items():
             if special.tuned and (reused := set(special.tuned.seeds) & set(self.keys.seeds)):
                 self.complain(("seeds",), f"{label} was tuned on seed {min(reused)}, which would flatter it; remove it")
             for parameter in special.params.keys() & entry.sweep.keys():
                 self.complain((*path, "per_environment", name, "params", parameter), "it is also swept; remove one")
-        for parameter in entry.params.keys() & entry.sweep.keys():
-            self.complain((*path, "params", parameter), "it is also swept; remove one")
+        self._check_sweep(path, entry)
         files = self._files(path, entry.files)
         if plugin := self._plugin(self.registry.algorithms, path, entry.use):
-            for values in product(*entry.sweep.values()):
-                swept = dict(zip(entry.sweep, values, strict=True))
-                yield Variant(derive_name(label, swept), path, entry, plugin, swept, files)
+            for name, swept in combinations(label, entry.sweep):
+                yield Variant(name, path, entry, plugin, swept, files)
+
+    def _check_sweep(self, path: KeyPath, entry: AlgorithmEntry | EnvironmentEntry) -> None:
+        for parameter in entry.params.keys() & entry.sweep.keys():
+            self.complain((*path, "params", parameter), "it is also swept; remove one")
 
     def _check_labels(self, variants: list[Variant]) -> None:
+        labels = Counter(environment.label for environment in self.environments)
+        for environment in self.environments:
+            if labels[environment.label] > 1:
+                self.complain(environment.place(), f"two environments are labelled {environment.label}; rename one")
         labels = Counter(variant.label for variant in variants)
         for variant in variants:
             if labels[variant.label] > 1:

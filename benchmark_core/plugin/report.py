@@ -38,5 +38,5 @@ class ReportAnalysis(ABC):
     name: ClassVar[str]
 
     @abstractmethod
-    def analyse(self, connection: "DuckDBPyConnection", suite: str) -> "Report":
-        """Compute the report on a stored suite."""
+    def analyse(self, connection: "DuckDBPyConnection", suite: str, test: str | None = None) -> "Report":
+        """Compute the report on a stored suite: on its final returns, or on one of its tests."""

@@ -16,6 +16,7 @@ from ..store.folder import ResultsFolder
 from ..store.records import Records, Stored, uses
 from ..training.job import Job
 from ..training.meter import StopLearning
+from ..training.saved_policy import load_into
 from ..training.trainer import Trainer
 
 
@@ -29,7 +30,7 @@ def find_run(results: ResultsFolder, run_id: str) -> Stored:
     names = {training: name for name, training in trainings.items()}
     records = Records(results, policies=False)
     records.read(folder.parent.name for folder in folders if folder.name in names)
-    found = [stored for key, stored in records.latest.items() if key in names]
+    found = [stored for stored in records.trainings() if stored.record.run_id in names]
     if len(found) != 1:
         cause = "several runs start so" if found else f"there is no such finished run in {results.root}"
         raise InputError(f'{run_id}: {cause}; see stepmark sql "SELECT run_id, algorithm, environment, seed FROM runs"')
@@ -79,8 +80,7 @@ def restore(
         with ExitStack() as resources:
             trainer = Trainer(job, list(code.modules))
             trainer.open(registry, resources, render_mode)
-            trainer.algorithm.load_stack([stored.folder / POLICY] * size)
-            trainer.normalizer.load([stored.folder / POLICY] * size)
+            load_into(trainer.algorithm, trainer.normalizer, stored.folder / POLICY, size)
             yield Restored(trainer, place, not is_part_of(code.parts, record.code))
     except (InputError, NotImplementedError) as error:
         raise InputError(f"{record.run_id}: cannot be replayed: {error}") from None

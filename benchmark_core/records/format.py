@@ -2,7 +2,7 @@
 
 from ..errors import InputError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 2
 
 
 def check_format(version: int, source: object) -> None:

@@ -29,7 +29,7 @@ class Record(BaseModel):
 
     format: int = FORMAT_VERSION
     run_id: str = Field(pattern=r"^[0-9a-f]{12}$")
-    """The training's id, which SQL calls `training_id`. Before format 3, it was also the id of its suite's run."""
+    """The training's id, which SQL calls `training_id`. In format 1, it was also the id of its suite's run."""
     identity: str
     """A hash of the settings and the seed: what stays the same when a plugin's code changes."""
     seed: int
@@ -37,6 +37,8 @@ class Record(BaseModel):
     fingerprint: str
     code: dict[str, str]
     """What the fingerprint was made from, to say why a run is stale."""
+    tested: str | None = None
+    """If this is the record of a test, the id of the training whose policy it scored. It has no policy itself."""
 
     status: Literal["pending", "completed", "failed"] = "pending"
     device: str = "cpu"

@@ -135,6 +135,8 @@ class Comparison:
     standings: tuple[Standing, ...]
     verdicts: tuple[Verdict, ...]
     """Each pair in both directions, in the order of the ranking."""
+    test: str | None = None
+    """As the report has it."""
 
 
 @dataclass(frozen=True)
@@ -195,3 +197,5 @@ class Report:
     suite_text: str = field(repr=False)
     sections: tuple[Table, ...] = field(default=(), repr=False)
     """What plugins added."""
+    test: str | None = None
+    """The test that it ranks on, if any. Final returns and win rates are then that test's, and there are no curves."""

@@ -27,18 +27,20 @@ def report(
     format: str | None = None,
     output: str | Path | None = None,
     plugins: Iterable[str | Path] = (),
+    test: str | None = None,
 ) -> Report:
     """Compute the report on a suite, which may be left out if the results hold only one.
 
     Given a `format` or an `output` path, also write it. `plugins` are local files that add formats or sections.
+    With `test`, policies are ranked on that one of the suite's tests.
     """
     reporter = Reporter(Path(results), map(Path, plugins))
     if format is None and output is None:
-        return reporter.compute(suite)
+        return reporter.compute(suite, test)
     path = None if output is None else Path(output)
     chosen = reporter.format(format, path)
-    computed = reporter.compute(suite)
-    reporter.write(chosen.render(computed), path or reporter.default_path(computed.suite, chosen))
+    computed = reporter.compute(suite, test)
+    reporter.write(chosen.render(computed), path or reporter.default_path(computed.suite, chosen, test))
     return computed
 
 
@@ -51,11 +53,11 @@ class Reporter:
         self._offers = self._registry.reports.offers
         self._registry.require(files)
 
-    def compute(self, suite: str | Path | None) -> Report:
+    def compute(self, suite: str | Path | None, test: str | None = None) -> Report:
         analysis: ReportAnalysis = self._catalogue("report analysis", ReportAnalysis)["standard"]()
 
         def analyse(connection: "DuckDBPyConnection") -> Report:
-            computed = analysis.analyse(connection, self._stored_name(connection, suite))
+            computed = analysis.analyse(connection, self._stored_name(connection, suite), test)
             return replace(computed, sections=tuple(self._sections(computed, connection)))
 
         return read_results(self.results, analyse)
@@ -70,10 +72,11 @@ class Reporter:
         chosen: ReportFormat = formats[name or "html"]()
         return chosen
 
-    def default_path(self, suite: str, format: ReportFormat) -> Path:
+    def default_path(self, suite: str, format: ReportFormat, test: str | None = None) -> Path:
         """In the results folder. A lone database's folder is not ours, so then in the working directory."""
         folder = self.results / "reports" if self.results.is_dir() else Path()
-        return folder / (_file_name(suite) + (format.suffix or f".{format.name}"))
+        name = suite if test is None else f"{suite}[test={test}]"
+        return folder / (_file_name(name) + (format.suffix or f".{format.name}"))
 
     def write(self, rendered: str | Mapping[str, bytes], path: Path) -> list[Path]:
         """Write one document to `path`, or several files to the folder of that name, less their suffix."""

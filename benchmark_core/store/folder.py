@@ -1,7 +1,8 @@
 """The layout of a results folder.
 
     plans/PLAN.json          each plan that was run; a suite's latest is its current one
-    records/JOB/ID/          each attempt at a training; its latest is the one that counts
+    records/JOB/ID/          each attempt at a training or a test; its latest is the one that counts
+    checkpoints/             of the jobs that have not finished
     staging/                 jobs in running, and locks
     results.duckdb           loaded from the first two
 
@@ -27,6 +28,7 @@ class ResultsFolder:
         self.root = Path(root).expanduser()
         self.plans = self.root / "plans"
         self.records = self.root / "records"
+        self.checkpoints = self.root / "checkpoints"
         self.staging = self.root / "staging"
         self.database = self.root / "results.duckdb"
 

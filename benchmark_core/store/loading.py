@@ -106,8 +106,10 @@ def _load_together(connection: Connection, plans: Any, attempts: Any) -> str | N
 
 def _load_plan(connection: Connection, name: str, plan: dict[str, Any]) -> None:
     _insert(connection, "plans", [{**plan, "plan": name, "pairs": None}])
-    runs = [{**pair, **run, "runs": None} for pair in plan["pairs"] for run in pair["runs"]]
+    runs = [{**pair, **run, "runs": None, "tests": None} for pair in plan["pairs"] for run in pair["runs"]]
     _insert(connection, "planned_runs", [{**run, "plan": name, "position": i} for i, run in enumerate(runs)])
+    tests = [test for pair in plan["pairs"] for test in pair.get("tests", ())]
+    _insert(connection, "planned_tests", [{**t, **run, "runs": None, "plan": name} for t in tests for run in t["runs"]])
 
 
 def _load_records(connection: Connection, attempts: list[Stored]) -> list[Stored]:

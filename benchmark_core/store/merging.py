@@ -28,6 +28,7 @@ class Merged:
     conflicts: list[str] = field(default_factory=list)
     """The runs that completed on both sides with different numbers. The target's stay."""
     damaged: list[Path] = field(default_factory=list)
+    tests_added: int = 0
 
 
 def merge(sources: Iterable[str | Path], results: str | Path = "results") -> Merged:
@@ -45,7 +46,7 @@ def merge(sources: Iterable[str | Path], results: str | Path = "results") -> Mer
     with tempfile.TemporaryDirectory(dir=target.results.staging) as staging:
         for origin in origins:
             merged.damaged += origin.damaged
-            wanted = [run for run in origin.latest.values() if _is_wanted(run, target, merged)]
+            wanted = _wanted(origin, target, merged)
             for job, runs in groupby(sorted(wanted, key=lambda run: run.folder), key=lambda run: run.folder.parent):
                 _copy_job(job, list(runs), target, Path(staging))
         for folder, name in plans:
@@ -57,17 +58,25 @@ def merge(sources: Iterable[str | Path], results: str | Path = "results") -> Mer
     return merged
 
 
-def _is_wanted(run: Stored, target: Records, merged: Merged) -> bool:
-    ours = target.latest.get(run.record.run_id)
-    if ours is None or (ours.record.error and not run.record.error):
-        merged.added += 1
-        return True
-    if run.record.error or _same_numbers(run, ours):
-        merged.present += 1
-    else:
-        returns = f"final return {run.record.final_return:g}, against {ours.record.final_return:g} here"
-        merged.conflicts.append(f"{run.folder}: its numbers differ from {ours.folder} ({returns})")
-    return False
+def _wanted(origin: Records, target: Records, merged: Merged) -> list[Stored]:
+    """A test goes only where its training is the same, since it scored that policy."""
+    wanted, agreed = [], set()
+    for run in sorted(origin.latest.values(), key=lambda run: bool(run.record.tested)):
+        record, ours = run.record, target.latest.get(run.record.run_id)
+        if record.tested and record.tested not in agreed:
+            continue
+        if ours is None or (ours.record.error and not record.error):
+            wanted.append(run)
+        elif record.error or _same_numbers(run, ours):
+            merged.present += not record.tested
+        else:
+            returns = f"final return {record.final_return:g}, against {ours.record.final_return:g} here"
+            merged.conflicts.append(f"{run.folder}: its numbers differ from {ours.folder} ({returns})")
+            continue
+        agreed |= set() if record.error else {record.run_id}
+    merged.added += sum(not run.record.tested for run in wanted)
+    merged.tests_added += sum(bool(run.record.tested) for run in wanted)
+    return wanted
 
 
 def _same_numbers(one: Stored, other: Stored) -> bool:

@@ -35,6 +35,8 @@ class Records:
     jobs: set[str] = field(default_factory=set)
     newest: str = ""
     """The last of the jobs' names."""
+    _tests: dict[str, list[str]] = field(default_factory=dict)
+    """The ids of each training's tests."""
 
     def read(self, jobs: Iterable[str] | None = None) -> list[Stored]:
         """Read these jobs, or all that are new, oldest first."""
@@ -48,10 +50,22 @@ class Records:
                     if self.policies and policy_is_damaged(folder, stored.record):
                         raise ValueError("its policy is not as it was written")
                     found.append(stored)
-                    self.latest[stored.record.run_id] = stored
+                    self._keep(stored)
                 except _DAMAGE:
                     self.damaged.append(folder)
         return found
+
+    def _keep(self, stored: Stored) -> None:
+        """A training that is made again has another policy, so its earlier tests no longer count."""
+        record = stored.record
+        for test in self._tests.pop(record.run_id, ()):
+            self.latest.pop(test, None)
+        if record.tested:
+            self._tests.setdefault(record.tested, []).append(record.run_id)
+        self.latest[record.run_id] = stored
+
+    def trainings(self) -> list[Stored]:
+        return [stored for stored in self.latest.values() if not stored.record.tested]
 
     def current(self, planned: Record) -> Record:
         """The run's latest record, or the pending one if it has none."""

@@ -15,7 +15,7 @@ CREATE TABLE IF NOT EXISTS stored_data.planned_runs (
     reference_high DOUBLE, tuning VARCHAR, trial INTEGER
 );
 
--- From here on, run_id is a record's own id: the training_id of the planned runs that use it.
+-- From here on, run_id is a record's own id: a planned run's training_id, or a planned test's test_id.
 CREATE TABLE IF NOT EXISTS stored_data.records (
     record VARCHAR, run_id VARCHAR, status VARCHAR, steps BIGINT, final_return DOUBLE, final_win_rate DOUBLE,
     has_wins BOOLEAN, train_seconds DOUBLE, eval_seconds DOUBLE, finished_at TIMESTAMP, device VARCHAR,
@@ -32,7 +32,11 @@ CREATE TABLE IF NOT EXISTS stored_data.evaluations (
 
 CREATE TABLE IF NOT EXISTS stored_data.metrics (run_id VARCHAR, step BIGINT, name VARCHAR, value DOUBLE);
 
--- Since format 3.
+-- Since format 2.
+CREATE TABLE IF NOT EXISTS stored_data.planned_tests (
+    plan VARCHAR, run_id VARCHAR, test VARCHAR, test_id VARCHAR, settings JSON, reference_low DOUBLE,
+    reference_high DOUBLE
+);
 ALTER TABLE stored_data.planned_runs ADD COLUMN IF NOT EXISTS training_id VARCHAR;
 ALTER TABLE stored_data.records ADD COLUMN IF NOT EXISTS resumes INTEGER DEFAULT 0;
 ALTER TABLE stored_data.records ADD COLUMN IF NOT EXISTS dropped_episodes INTEGER DEFAULT 0;

@@ -3,7 +3,7 @@ CREATE OR REPLACE VIEW stored_data.current_plans AS
 SELECT * FROM stored_data.plans WHERE NOT is_tuning QUALIFY plan = max(plan) OVER (PARTITION BY suite);
 
 -- Every run under its latest labels. An environment may mention a win only when there is one, so a run that never won
--- has a win rate of 0, not NULL, if any run on its environment reported a win. Before format 3, each run had a
+-- has a win rate of 0, not NULL, if any run on its environment reported a win. In format 1, each run had a
 -- training of its own, under its own id.
 CREATE OR REPLACE VIEW stored_data.labelled_runs AS
 WITH latest AS (
@@ -64,6 +64,21 @@ CREATE OR REPLACE VIEW metrics AS
 SELECT r.run_id, suite, algorithm, environment, seed, step, name, value
 FROM stored_data.metrics AS m JOIN stored_data.labelled_runs AS r ON m.run_id = r.training_id
 WHERE is_current;
+
+-- A test counts only if it is later than the record of its training, which may have been made again since.
+CREATE OR REPLACE VIEW tests AS
+SELECT
+    r.run_id, suite, algorithm, environment, seed, test, mean_return,
+    CASE WHEN r.has_wins OR bool_or(t.has_wins) OVER (PARTITION BY r.plan, environment, test) THEN win_rate END
+        AS win_rate,
+    returns, capped, CASE WHEN r.status = 'failed' THEN 'failed' ELSE coalesce(t.status, 'pending') END AS status,
+    coalesce(r.error, t.error) AS error, p.settings, p.reference_low, p.reference_high, t.record
+FROM stored_data.labelled_runs AS r
+JOIN stored_data.planned_tests AS p USING (plan, run_id)
+LEFT JOIN stored_data.records AS t ON t.run_id = test_id AND NOT t.replaced AND t.record > r.record
+LEFT JOIN stored_data.evaluations AS e ON e.run_id = t.run_id AND t.status = 'completed' AND step > 0
+WHERE is_current
+ORDER BY suite, test, position;
 
 CREATE OR REPLACE VIEW trials AS
 SELECT

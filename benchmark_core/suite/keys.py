@@ -66,6 +66,8 @@ def _wrapper(value: object) -> object:
 Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
 Names = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
 _FILES = "Data files, folders or patterns that define it. An edit to one makes runs stale."
+Sweep = dict[str, Annotated[list[Any], Field(min_length=1), AfterValidator(_distinct)]]
+_SWEEP = "Lists of values for parameters. Each combination becomes a labelled variant."
 Positive = Annotated[Count, Field(ge=1)]
 Normalize = Annotated[list[Normalized], BeforeValidator(_listed, json_schema_input_type=list[Normalized] | Normalized)]
 Wrappers = Annotated[
@@ -98,6 +100,20 @@ class Win(Section):
     return_above: float = Field(description="An episode is won if its return is above this.")
 
 
+class TestKeys(Section):
+    params: dict[str, Any] = Field({}, description="Parameters to change. The others stay as in training.")
+    wrappers: Wrappers | None = Field(None, description="The wrappers to use in place of the environment's.")
+    episodes: Positive | None = Field(None, le=100_000, description="As under evaluation.")
+    deterministic: bool | None = Field(None, description="As under evaluation.")
+    max_episode_steps: Positive | None = Field(None, description="As under evaluation.")
+    reference: Reference | None = Field(
+        None, description="By default the environment's, unless the test has params or wrappers."
+    )
+    win: Win | None = Field(None, description="By default the environment's.")
+    seeding: Seeding | None = Field(None, description="By default the environment's.")
+    files: Names = Field([], description="Further data files. An edit to one runs the test again, and trains nothing.")
+
+
 class EnvironmentEntry(Section):
     use: Text | None = Field(None, description="The plugin. By default, the label.")
     params: dict[str, Any] = Field({}, description="The plugin's parameters.")
@@ -115,6 +131,8 @@ class EnvironmentEntry(Section):
         None,
         description="episode, start or none: how far a seed decides what follows. By default the plugin's: episode.",
     )
+    sweep: Sweep = Field({}, description=_SWEEP)
+    tests: dict[Text, TestKeys] = Field({}, description="Further evaluations of the final policies, by name.")
 
 
 class Tuned(Section):
@@ -149,13 +167,18 @@ class AlgorithmEntry(AlgorithmKeys):
         {}, description="params, steps, observation, normalize and wrappers for one environment. These win."
     )
     files: Names = Field([], description=_FILES)
-    sweep: dict[str, Annotated[list[Any], Field(min_length=1), AfterValidator(_distinct)]] = Field(
-        {}, description="Lists of values for parameters. Each combination becomes a labelled variant."
-    )
+    sweep: Sweep = Field({}, description=_SWEEP)
     search: dict[str, Search] | None = Field(
         None,
         description="For `stepmark tune`: each parameter's choices, or its {low, high, log}. By default, the plugin's.",
     )
+
+    def on(self, names: list[str]) -> PerEnvironment:
+        """What `per_environment` says under an environment's names. The later wins, key by key."""
+        parts = [self.per_environment[name] for name in names if name in self.per_environment]
+        keys = {key: value for part in parts for key, value in part if value is not None}
+        params = {name: value for part in parts for name, value in part.params.items()}
+        return PerEnvironment().model_copy(update=keys | {"params": params})
 
 
 class Suite(Section):

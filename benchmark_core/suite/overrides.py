@@ -48,7 +48,7 @@ def _overrule(document: Document, path: KeyPath, value: Any) -> None:
     """Carry a value into the narrower keys of the suite, which would otherwise win over it."""
     environments, algorithms = (entries_in(document.data, section) for section in ("environments", "algorithms"))
     match path:
-        case ("evaluation",) | ("algorithms", _, "params" | "sweep") if isinstance(value, dict):
+        case ("evaluation",) | ("algorithms" | "environments", _, "params" | "sweep") if isinstance(value, dict):
             for key, part in value.items():
                 _overrule(document, (*path, key), part)
         case ("evaluation", key):
@@ -56,12 +56,14 @@ def _overrule(document: Document, path: KeyPath, value: Any) -> None:
                 part_of(entry, "evaluation").pop(key, None)
         case ("environments", label, "steps"):
             for entry in algorithms.values():
-                entries_in(entry, "per_environment").get(label, {}).pop("steps", None)
+                for name, special in entries_in(entry, "per_environment").items():
+                    if is_variant(name, str(label)):
+                        special.pop("steps", None)
         case ("algorithms", label, "steps" | "observation" | "normalize" | "wrappers" as key):
             for special in entries_in(algorithms[label], "per_environment").values():
                 special.pop(key, None)
-        case ("algorithms", label, "params" | "sweep" as how, name, *deeper):
-            entry = algorithms[label]
+        case ("algorithms" | "environments" as section, label, "params" | "sweep" as how, name, *deeper):
+            entry = document.data[section][label]
             rivals = [part_of(special, "params") for special in entries_in(entry, "per_environment").values()]
             for rival in (*rivals, part_of(entry, "sweep" if how == "params" else "params")):
                 if deeper and name in rival:
@@ -83,6 +85,11 @@ def derive_name(name: str, settings: Mapping[str, Any]) -> str:
     """`demo[steps=1000]`: how overrides name a suite, and how a sweep names a variant."""
     shown = [f"{k}={v if isinstance(v, str) else json.dumps(v, separators=(',', ':'))}" for k, v in settings.items()]
     return f"{name}[{','.join(shown)}]" if shown else name
+
+
+def is_variant(label: str, name: str) -> bool:
+    """Whether the label is that name, or was derived from it."""
+    return f"{label}[".startswith(f"{name}[")
 
 
 def _drop_budgets(parent: Any, key: str) -> None:

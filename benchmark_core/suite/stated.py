@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from .load import label_entries
-from .overrides import entries_in, part_of
+from .overrides import entries_in, is_variant, part_of
 from .yaml import read_yaml
 
 
@@ -26,4 +26,4 @@ def _data(text: str) -> dict[str, Any]:
 
 
 def _behind(label: str, parent: Any, key: str) -> list[dict[Any, Any]]:
-    return [entry for name, entry in entries_in(parent, key).items() if f"{label}[".startswith(f"{name}[")]
+    return [entry for name, entry in entries_in(parent, key).items() if is_variant(label, name)]

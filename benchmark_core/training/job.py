@@ -33,6 +33,10 @@ class Job:
     fault: str | None = None
     """As its pair has them."""
     debug: bool = False
+    policy: Path | None = None
+    """If the job is a test, the saved policy that it scores. Nothing is trained."""
+    replayed: Record | None = None
+    """That policy's training, if its final evaluation should repeat exactly."""
 
     @property
     def settings(self) -> Settings:

@@ -7,8 +7,8 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ from .meter import Meter, StopLearning
 from .normalizer import Normalizer
 from .recording import Score, Tally
 from .resuming import Checkpointer, Parts, can_resume
+from .saved_policy import load_into
 from .seeding import seed_globals
 
 LINGER = 30
@@ -65,12 +66,24 @@ class Trainer:
         assert self._folder
         if sys.platform != "win32":
             os.register_at_fork(after_in_child=self.meter.on_fork)
+        with self._noting_failure(), ExitStack() as resources:
+            self._learn(self.open(registry, resources, guarded=True))
+            if not all(tally.error for tally in self.meter.tallies):
+                self.meter.finish()
+                self._save([self._folder / run.run_id / POLICY for run in self.job.runs])
+        self.write()
+
+    def test(self, registry: Registry, policy: Path) -> None:
+        """Score a saved policy as a final one is scored. Call `write` afterwards."""
+        with self._noting_failure(), ExitStack() as resources:
+            self.open(registry, resources)
+            load_into(self.algorithm, self.normalizer, policy)
+            self.meter.finish()
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
         try:
-            with ExitStack() as resources:
-                self._learn(self.open(registry, resources, guarded=True))
-                if not all(tally.error for tally in self.meter.tallies):
-                    self.meter.finish()
-                    self._save([self._folder / run.run_id / POLICY for run in self.job.runs])
+            yield
         except StopLearning:  # its last sound run failed in the final evaluation
             pass
         except EnvironmentMistake as mistake:
@@ -78,7 +91,6 @@ class Trainer:
         except BaseException as error:
             traceback.print_exc()
             self.fail(traceback_of(error))
-        self.write()
 
     def end_if_lingering(self) -> None:
         """Call now and then from another thread. The end may have come in a thread that `learn` does not watch."""

@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from ..errors import InputError, suggest
 from ..planning.plan import Pair, Plan
 from ..plugin.params import Range, Search
 from ..store.naming import seen_from
-from ..suite.keys import AlgorithmEntry, PerEnvironment
+from ..suite.keys import AlgorithmEntry
 from ..suite.load import LoadedSuite
 
 
@@ -28,9 +28,7 @@ def search_spaces(suite: LoadedSuite, plan: Plan) -> list[tuple[Pair, dict[str, 
         space = TypeAdapter(dict[str, Search]).validate_python(plugin.search if entry.search is None else entry.search)
         has_search = bool(space)
         if entry.search is None:  # an ablation's setting must survive its tuning
-            space = {
-                name: search for name, search in space.items() if name not in _set_by_hand(entry, pair.environment)
-            }
+            space = {name: search for name, search in space.items() if name not in _set_by_hand(entry, pair)}
         if entry.sweep:
             complain((*path, "sweep"), "a sweep would give it more tries than the others; move its lists under search")
         elif not has_search and entry.search is None and plugin.Params.model_fields:
@@ -53,9 +51,9 @@ def search_spaces(suite: LoadedSuite, plan: Plan) -> list[tuple[Pair, dict[str, 
     return spaces
 
 
-def _set_by_hand(entry: AlgorithmEntry, environment: str) -> set[str]:
+def _set_by_hand(entry: AlgorithmEntry, pair: Pair) -> set[str]:
     """The parameters that the entry sets, less those that an earlier tuning chose."""
-    special = entry.per_environment.get(environment) or PerEnvironment()
+    special = entry.on(pair.variant.names)
     chosen = () if not special.tuned else special.params if special.tuned.searched is None else special.tuned.searched
     return {*entry.params, *special.params} - set(chosen)
 
@@ -84,7 +82,7 @@ def tuned_path(suite: LoadedSuite, output: str | Path | None) -> Path:
     return path
 
 
-def write_tuned(suite: LoadedSuite, winners: Mapping[tuple[str, str], tuple[dict, dict]], path: Path) -> Path:
+def write_tuned(suite: LoadedSuite, winners: Iterable[tuple[Pair, dict, dict]], path: Path) -> Path:
     """Write the suite with each pair's winning parameters. A file that says something else is never overwritten."""
     data = json.loads(json.dumps(suite.document.data))
     data.pop("name", None)  # it goes by its file's, so a later tuning never hides this one's results
@@ -93,12 +91,12 @@ def write_tuned(suite: LoadedSuite, winners: Mapping[tuple[str, str], tuple[dict
         data["plugins"] = [seen_from(suite.folder, file) for file in suite.plugins.files]
     if (folder := seen_from(path.parent, suite.folder)) != ".":  # so that every path and module means the same there
         data = {"folder": folder, **data}
-    for (algorithm, environment), (params, effort) in winners.items():
+    for pair, params, effort in winners:
         section = data["algorithms"]
-        for key in (algorithm, "per_environment", environment):
+        for key in (pair.algorithm, "per_environment", pair.environment):
             section[key] = section.get(key) or {}
             section = section[key]
-        if earlier := (suite.algorithms[algorithm].per_environment.get(environment) or PerEnvironment()).tuned:
+        if earlier := suite.algorithms[pair.algorithm].on(pair.variant.names).tuned:
             # Its winner was this tuning's start, so its effort counts too.
             seeds = sorted({*earlier.seeds, *effort["seeds"]})
             steps = max(earlier.steps, effort["steps"])

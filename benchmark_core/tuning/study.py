@@ -62,7 +62,9 @@ class Study:
                 self._asked[number] = trial, {name: _suggest(trial, name, part) for name, part in self.space.items()}
             changed = partial(_changed, self._suite.plugins, self.pair, self._asked[number][1], self.steps)
             if pair := with_plugins(self._suite, changed):
-                return replace(pair, trial=number, twin=pair.twin * MOST_RUNS + number)  # two trials may draw the same
+                return replace(
+                    pair, tests=(), trial=number, twin=pair.twin * MOST_RUNS + number
+                )  # two trials may draw the same
             self._study.tell(trial, -math.inf)
         raise InputError(f"{self.pair.algorithm}: its search keeps giving parameters that are not allowed; narrow it")
 

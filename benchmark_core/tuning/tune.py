@@ -68,12 +68,13 @@ def tune(
             for (study, pair), runs in zip(proposed, runner.latest, strict=True):
                 study.score(pair, [runner.records.latest[run.run_id] for run in runs])
     winners = [study.winner() for study in studies]
-    settings = {
-        study.pair.labels: (
+    settings = [
+        (
+            study.pair,
             winner.params,
             {"trials": trials, "steps": study.steps, "seeds": list(seeds), "searched": list(study.space)},
         )
         for study, winner in zip(studies, winners, strict=True)
         if winner.trial is not None
-    }
+    ]
     return Tuning(write_tuned(loaded, settings, target), winners, trained)

@@ -40,7 +40,8 @@ class Contest:
 
     def question(self, first: str, second: str) -> Hashable:
         """Equal where two comparisons are one under other labels. None for twins, between which nothing is asked."""
-        samples = frozenset(entrant.sample for entrant in self.entrants if entrant.algorithm in (first, second))
+        both = (entrant for entrant in self.entrants if entrant.algorithm in (first, second))
+        samples = frozenset((entrant.sample, np.asarray(entrant.scores).tobytes()) for entrant in both)
         return (samples, *(self.shared_marks or {}).values()) if len(samples) > 1 else None
 
 

@@ -84,6 +84,14 @@ def notes(
     yield from _few_seeds(outcomes, contests, comparisons)
 
 
+def about_tests(tests: Sequence[str], test: str | None) -> Iterator[str]:
+    if test is not None:
+        yield f"Returns and win rates are from the test {test}. Environments that lack it are left out."
+    elif tests:
+        names = f"{counted(len(tests), 'test')}: {listed(tests)}"
+        yield f"The final policies also have {names}. To rank on one, use stepmark report --test NAME."
+
+
 def _name(outcome: Outcome) -> str:
     return f"{outcome.algorithm} on {outcome.environment}"
 
@@ -102,7 +110,8 @@ def _unequal_terms(grid: Grid) -> Iterator[str]:
             budgets = listed(f"{name} {outcome.budget:,}" for name, outcome in row.items())
             mark = shared_mark(row)
             cure = f"They are also compared at {mark:,} steps" if mark else "They share no mark after step 0"
-            yield f"Budgets on {environment} are unequal ({budgets}), so final scores are not like for like. {cure}."
+            text = f"Budgets on {environment} are unequal ({budgets}), so final scores are not like for like."
+            yield f"{text} {cure}." if any(outcome.curves for outcome in row.values()) else text
     if mixed := [name for name, row in grid.items() if len({outcome.observation for outcome in row.values()}) > 1]:
         yield f"Observations differ on {listed(mixed)}: a gap there may come from the input, not the algorithm."
 

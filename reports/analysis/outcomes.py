@@ -19,7 +19,7 @@ _COPIED = ["run_id", "seed", "status", "steps", "stale", "fingerprint", "device"
 _COPIED += ["torch_version", "gpu", "training_id", "resumes", "dropped_episodes"]
 
 
-def outcome(stored: Sequence[StoredRun]) -> Outcome:
+def outcome(stored: Sequence[StoredRun], with_curves: bool) -> Outcome:
     first = stored[0].row
     runs = tuple(map(_run_result, stored))
     statuses = Counter(run.status for run in runs)
@@ -51,7 +51,9 @@ def outcome(stored: Sequence[StoredRun]) -> Outcome:
         tuning=first["tuning"],
         settings=_settings(first),
         runs=runs,
-        curves=tuple(curves([run for run in stored if run.row["status"] != "pending"])) if finished else (),
+        curves=tuple(curves([run for run in stored if run.row["status"] != "pending"]))
+        if finished and with_curves
+        else (),
     )
 
 

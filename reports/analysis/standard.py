@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from duckdb import DuckDBPyConnection
@@ -13,41 +14,50 @@ from .aggregates import aggregate
 from .answer import answer
 from .comparisons import compare
 from .contests import choose_scales, contest, contests
-from .notes import notes
+from .notes import about_tests, notes
 from .outcomes import outcome
-from .stored_runs import StoredRun, read_runs, read_suite
+from .stored_runs import StoredRun, read_runs, read_suite, read_test_names, read_tested_runs
 
 
 @np.errstate(invalid="ignore", over="ignore")  # returns that are not finite are expected, and noted in the report
-def analyse(connection: DuckDBPyConnection, suite: str) -> Report:
+def analyse(connection: DuckDBPyConnection, suite: str, test: str | None = None) -> Report:
     baseline, suite_text = read_suite(connection, suite)
-    runs = read_runs(connection, suite)
+    tests = read_test_names(connection, suite)
+    if test is not None and test not in tests:
+        cure = f"choose from {', '.join(tests)}" if tests else "add it under an environment's tests, and run the suite"
+        raise InputError(f"--test {test}: the suite {suite} has no such test; {cure}")
+    runs = read_runs(connection, suite) if test is None else read_tested_runs(connection, suite, test)
     if not runs:
         raise InputError(f"the suite {suite} has no runs; make some with `stepmark run`")
-    grid = _grid(runs)
+    grid = _grid(runs, with_curves=test is None)
     scales = choose_scales(grid)
-    comparisons = compare(held := list(contests(grid, scales)), baseline)
+    held = list(contests(grid, scales))
+    comparisons = tuple(replace(comparison, test=test) for comparison in compare(held, baseline))
     return Report(
         suite=suite,
         baseline=baseline,
         algorithms=tuple(dict.fromkeys(run.row["algorithm"] for run in runs)),
         environments=tuple(grid),
         answer=answer(comparisons, baseline),
-        notes=tuple(notes(grid, scales, held, comparisons)),
+        notes=(*about_tests(tests, test), *notes(grid, scales, held, comparisons)),
         comparisons=comparisons,
         outcomes=tuple(found for row in grid.values() for found in row.values()),
         scales=scales,
         aggregates=aggregate(contest(grid, tuple(scale.environment for scale in scales), scales)),
         provenance=_provenance(runs),
         suite_text=suite_text,
+        test=test,
     )
 
 
-def _grid(runs: Sequence[StoredRun]) -> dict[str, dict[str, Outcome]]:
+def _grid(runs: Sequence[StoredRun], with_curves: bool) -> dict[str, dict[str, Outcome]]:
     groups: dict[str, dict[str, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         groups[run.row["environment"]][run.row["algorithm"]].append(run)
-    return {environment: {name: outcome(group) for name, group in row.items()} for environment, row in groups.items()}
+    return {
+        environment: {name: outcome(group, with_curves) for name, group in row.items()}
+        for environment, row in groups.items()
+    }
 
 
 def _provenance(runs: Sequence[StoredRun]) -> dict[str, tuple[str, ...]]:

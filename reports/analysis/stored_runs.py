@@ -24,9 +24,7 @@ class StoredRun:
 
 
 def read_runs(connection: DuckDBPyConnection, suite: str) -> list[StoredRun]:
-    cursor = connection.execute(_query("runs"), {"suite": suite})
-    names = [column[0] for column in cursor.description]
-    rows = [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+    rows = _rows(connection, "runs", suite=suite)
     ids = [row["run_id"] for row in rows]
     evaluations = _by_run(connection.execute(_query("evaluations"), {"suite": suite}), ids)
     # Several threads add in a different order each time, and the same file must give the same report.
@@ -39,12 +37,38 @@ def read_runs(connection: DuckDBPyConnection, suite: str) -> list[StoredRun]:
     return [StoredRun(*parts) for parts in zip(rows, evaluations, training, strict=True)]
 
 
+def read_tested_runs(connection: DuckDBPyConnection, suite: str, test: str) -> list[StoredRun]:
+    """The runs that have this test, with it as their only evaluation. Their training was in another game."""
+    tests = {row["run_id"]: row for row in _rows(connection, "tests", suite=suite, test=test)}
+    rows = [row | tests[row["run_id"]] for row in _rows(connection, "runs", suite=suite) if row["run_id"] in tests]
+    sources = {"step": "budget", "mean_return": "final_return", "capped": "capped"}
+    return [
+        StoredRun(
+            row,
+            {name: np.array([row[key]] * (row["status"] == "completed"), float) for name, key in sources.items()},
+            dict.fromkeys(("episodes", "returns", "wins"), np.empty(0)),
+        )
+        for row in rows
+    ]
+
+
+def read_test_names(connection: DuckDBPyConnection, suite: str) -> list[str]:
+    query = "SELECT DISTINCT test FROM tests WHERE suite = ? ORDER BY test"
+    return [name for (name,) in connection.execute(query, [suite]).fetchall()]
+
+
 def read_suite(connection: DuckDBPyConnection, suite: str) -> tuple[str | None, str]:
     """The baseline and the text of the suite."""
     [(baseline, text)] = connection.execute(
         "SELECT baseline, suite_text FROM suites WHERE suite = ?", [suite]
     ).fetchall()
     return baseline, text or ""
+
+
+def _rows(connection: DuckDBPyConnection, query: str, **parameters: str) -> list[dict[str, Any]]:
+    cursor = connection.execute(_query(query), parameters)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
 def _query(name: str) -> str:

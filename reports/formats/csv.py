@@ -43,6 +43,7 @@ def _row(report: Report, standing: Standing, outcome: Outcome) -> dict[str, Any]
         **_columns("shared_mark_return", score if mark else None),
         "final_capped": sum(run.final_capped for run in outcome.runs),
         "n_stale": sum(run.stale for run in outcome.runs),
+        **({"test": report.test} if report.test else {}),
     }
 
 

@@ -30,6 +30,9 @@ def render(report: Report, kind: str) -> dict[str, bytes]:
     config = charts.CONFIG | {"legend": legend}
     whole = {"config": config, "params": charts.switches(report)}
     files = {f"{name}.{kind}": _converted(spec | whole, kind) for name, spec in _figures(report)}
+    if not files and report.test:
+        cause = "a test has no curves, and this one has no aggregates to draw"
+        raise InputError(f"--test {report.test}: {cause}; choose another --format, such as latex")
     if not files:
         raise InputError(f"the suite {report.suite} has no finished run to draw; run it with `stepmark run`")
     return files
@@ -48,7 +51,8 @@ def _figures(report: Report) -> Iterator[tuple[str, Spec]]:
                 f"{source}_{measure}",
                 {"concat": panels, "columns": 2 if len(panels) <= 4 else 4, "resolve": _ONE_LEGEND},
             )
-    limits = textwrap.wrap(printable(tables.aggregate_limits(report).strip()), 70)
+    about = f"In the test {report.test}." * bool(report.test) + tables.aggregate_limits(report)
+    limits = textwrap.wrap(printable(about.strip()), 70)
     caveat = {"title": {"text": limits, "fontSize": 10, "fontWeight": "normal"}} if limits else {}
     if report.aggregates:
         panels = [chart | {"title": title, "width": 220} for title, chart in charts.aggregate_charts(report).items()]

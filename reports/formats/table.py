@@ -56,7 +56,8 @@ def _final(report: Report, environment: str) -> Table:
         "Wins": lambda row: phrases.point(row[1].final_win_rate, share=True),
         "Reached, median": lambda row: _reached(row[1]),
     }
-    title = f"On {environment}, after {'unequal budgets' if unequal else f'{first.budget:,} steps'}"
+    budget = "unequal budgets" if unequal else f"{first.budget:,} steps"
+    title = f"On {environment}{phrases.in_test(report.test)}, after {budget}"
     if first.threshold is not None:
         title += f"; the threshold is {first.threshold:g}"
     return tables.table(title, columns, rows)

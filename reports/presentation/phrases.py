@@ -78,15 +78,20 @@ def scope(comparison: Comparison) -> str:
     """`On gridworld`, `Across 3 environments, at equal steps`."""
     first, *others = comparison.environments
     place = f"Across {len(others) + 1} environments" if others else f"On {first}"
+    place += in_test(comparison.test)
     if comparison.shared_marks is None:
         return f"{place}, after unequal budgets" if comparison.unequal_budgets else place
     return f"{place}, at equal steps" if others else f"{place}, at {comparison.shared_marks[first]:,} steps"
 
 
+def in_test(test: str | None) -> str:
+    return "" if test is None else f", in the test {test}"
+
+
 def measure(comparison: Comparison) -> str:
     if len(comparison.environments) > 1:
         return "IQM score"
-    return "mean return" if comparison.shared_marks else "final return"
+    return "mean return" if comparison.shared_marks or comparison.test else "final return"
 
 
 def heading(text: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from benchmark_core import Comparison, Outcome, Report, Standing, Table, Verdict
 
 from . import phrases
-from .phrases import MISSING, listed, with_interval
+from .phrases import MISSING, in_test, listed, with_interval
 
 Row = TypeVar("Row")
 
@@ -103,14 +103,16 @@ def measures(report: Report, environment: str) -> Iterator[Table]:
         "Steps/s": lambda outcome: phrases.point(outcome.steps_per_second),
     }
     capped = " Capped counts final episodes that the cap cut." * any(r.final_capped for o in outcomes for r in o.runs)
-    yield table(f"On {environment}: final policy", who | final, outcomes, note + unequal + capped)
+    yield table(f"On {environment}{in_test(report.test)}: final policy", who | final, outcomes, note + unequal + capped)
+    if report.test:
+        return
     yield table(f"On {environment}: sample efficiency", who | efficiency, outcomes, note + unequal + threshold)
     yield table(f"On {environment}: training episodes", who | training, outcomes, note + unequal)
 
 
 def aggregates(report: Report) -> Table:
     return table(
-        "Final normalised scores",
+        f"Final normalised scores{in_test(report.test)}",
         {
             **_WHO,
             "IQM": lambda row: with_interval(row.iqm),
@@ -127,7 +129,7 @@ def aggregates(report: Report) -> Table:
 def improvement(report: Report) -> Table:
     ordered = sorted(report.aggregates, key=lambda row: -row.iqm.value)
     return table(
-        "Probability of improvement",
+        f"Probability of improvement{in_test(report.test)}",
         {
             "Algorithm": lambda pair: f"{pair[0].algorithm} ({pair[0].observation})",
             "Against": lambda pair: f"{pair[1].algorithm} ({pair[1].observation})",

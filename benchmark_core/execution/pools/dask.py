@@ -63,7 +63,7 @@ class ClusterPool(Pool):
 
     def prepare(self, plan: Plan) -> None:
         """Gather the local plugin files, and the modules beside them or the suite that the plan's code imports."""
-        used = {file for pair in plan.pairs for file in pair.code.modules.values()} | set(plan.plugins.files)
+        used = {file for pair in plan.pairs_and_tests for file in pair.code.modules.values()} | set(plan.plugins.files)
         homes = list(dict.fromkeys([plan.plugins.folder or Path(), *(file.parent for file in plan.plugins.files)]))
         self._files = tuple(Path(str(homes.index(file.parent)), file.name) for file in plan.plugins.files)
         self._sources = {
@@ -88,6 +88,7 @@ class ClusterPool(Pool):
                 self._sources,
                 self._topic,
                 running.folder.name,
+                _files_in(running.job.policy) if running.job.policy else {},
             ),
             key=f"stepmark-{uuid.uuid4().hex}",
             workers=allowed or None,
@@ -155,6 +156,11 @@ class ClusterPool(Pool):
         for running in list(self._running.values()):
             if running.folder.name == name:
                 running.report(heartbeat and Heartbeat(*heartbeat), news)
+
+
+def _files_in(folder: Path) -> dict[str, bytes]:
+    files = (file for file in folder.rglob("*") if file.is_file() and not file.is_symlink())
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
 class _Cluster(Hardware):

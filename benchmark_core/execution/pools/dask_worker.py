@@ -32,6 +32,8 @@ class RemoteJob:
     topic: str
     """Where the command listens. Each command has its own."""
     name: str
+    policy: Mapping[str, bytes]
+    """The files of the one that it tests, if it is a test."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ def train(remote: RemoteJob) -> bytes | Refusal:
     pool: _CommandPool = _thread.pool
     files = tuple(pool.folder / file for file in remote.job.plugins.files)
     plugins = replace(remote.job.plugins, files=files, folder=pool.folder / "0")
-    job = replace(remote.job, plugins=plugins, checkpoints=_checkpoint_folder())
+    job = replace(remote.job, plugins=plugins, checkpoints=remote.job.checkpoints and _checkpoint_folder())
+    if job.policy:
+        job = replace(job, policy=_written(remote.policy, pool.folder))
     running = RunningJob(job, Path(tempfile.mkdtemp(dir=pool.folder)))
     pool.start(running)
     while not pool.wait():
@@ -79,8 +83,18 @@ def train(remote: RemoteJob) -> bytes | Refusal:
             return b""
         dask_worker.log_event(remote.topic, [remote.name, list(running.heartbeat() or ()), running.news()])
     result = Refusal(dask_worker.address, pool.refusals.pop()) if pool.refusals else _pack(running)
-    shutil.rmtree(running.folder, ignore_errors=True)
+    for folder in filter(None, (running.folder, job.policy)):
+        shutil.rmtree(folder, ignore_errors=True)
     return result
+
+
+def _written(files: Mapping[str, bytes], parent: Path) -> Path:
+    """A new folder that holds them."""
+    folder = Path(tempfile.mkdtemp(prefix="stepmark-", dir=parent))
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
 
 
 class _CommandPool(LocalPool):
@@ -89,10 +103,7 @@ class _CommandPool(LocalPool):
     def __init__(self, remote: RemoteJob, scratch: Path) -> None:
         super().__init__(1, Hardware())
         self.refusals: list[str] = []
-        self.folder = Path(tempfile.mkdtemp(prefix="stepmark-", dir=scratch))
-        for name, content in remote.sources.items():
-            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / name).write_bytes(content)
+        self.folder = _written(remote.sources, scratch)
 
     def refused(self, running: RunningJob, error: OtherCode) -> None:
         self.refusals.append(str(error))
