@@ -42,5 +42,5 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv, with every extra"
-	$(INSTALL) --editable ".[dev,cluster,contrib,tensorboard,tune,unity]"
+	$(INSTALL) --editable ".[dev,cluster,contrib,onnx,tensorboard,tune,unity]"
 	touch $@ .venv/installed

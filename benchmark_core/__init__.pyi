@@ -30,7 +30,10 @@ from .plugin.report import (
 from .plugin.spaces import is_image as is_image, sample_allowed as sample_allowed
 from .plugin.text import not_a_formula as not_a_formula, printable as printable, last_lines as last_lines
 from .plugin.watcher import News as News, WatchedRun as WatchedRun, Watcher as Watcher
+from .policies.export import export as export
+from .policies.load import load_policy as load_policy
 from .policies.play import play as play
+from .policies.policy import Policy as Policy
 from .reporting.model import (
     Aggregate as Aggregate,
     Comparison as Comparison,

@@ -173,6 +173,17 @@ class BaseAlgorithm(ABC):
         """The reverse of `save_stack`."""
         self.load(folders[0])
 
+    def as_torch(self) -> Any:
+        """For `export --format onnx`: an `nn.Module` that does what a deterministic `act` does, in torch alone.
+
+        It is called with a batch's observations and action masks, as tensors; or with None for the masks.
+        """
+        raise NotImplementedError(f"{self.name} offers no torch network (it has no as_torch method); use load_policy")
+
+    def as_sb3(self) -> Any:
+        """For `export --format sb3`: the stable-baselines3 model whose `predict` is `act`."""
+        raise NotImplementedError(f"{self.name} is no stable-baselines3 model; use --format onnx, or load_policy")
+
 
 class Algorithm(BaseAlgorithm):
     """A learner that steps one `gymnasium.Env`. A plugin gives `name`, `learn` and `act`; the rest is optional."""

@@ -1,16 +1,14 @@
 """Replaying a saved policy, in a worker like the one that trained it."""
 
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from ..errors import InputError
-from ..execution.trust import recall
-from ..processes.worker import Died, in_fresh_process
 from ..store.folder import ResultsFolder
 from ..store.records import Stored
+from .access import apart, trusted_imports
 from .gif import GIF_EPISODES, Camera
 from .restore import find_run, restore
 
@@ -39,17 +37,8 @@ def play(
         raise InputError(f"{gif}: cannot write a GIF there; name a file in a folder that exists")
     stored = find_run(ResultsFolder(results), run_id)
     files = tuple(Path(file).resolve() for file in plugins)
-    try:
-        return in_fresh_process(partial(_replay_safely, stored, files, episodes, Path(gif).resolve() if gif else None))
-    except Died as error:
-        raise InputError(f"{run_id}: {error} while it replayed the run; see what it printed above") from None
-
-
-def _replay_safely(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: Path | None) -> Replay:
-    """A record names the modules of its wrappers and its game. They must not be found among files that came with it."""
-    if not files and not recall(stored.record):
-        sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path.cwd().resolve()]
-    return replay(stored, files, episodes, gif)
+    with trusted_imports(stored, files):
+        return apart(run_id, partial(replay, stored, files, episodes, Path(gif).resolve() if gif else None))
 
 
 def replay(stored: Stored, files: tuple[Path, ...], episodes: int | None, gif: Path | None) -> Replay:

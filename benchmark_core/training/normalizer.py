@@ -10,7 +10,7 @@ from gymnasium import spaces
 from ..plugin.spaces import is_image
 from ..records.settings import Normalized
 
-CLIP = 10.0
+CLIP, EPSILON = 10.0, 1e-8
 FILE = "normalize.npz"
 
 
@@ -21,6 +21,10 @@ class Moments:
         self.mean = np.zeros((runs, 1, *shape))
         self.variance = np.ones((runs, 1, *shape))
         self.count = 1e-4
+
+    @property
+    def deviation(self) -> np.ndarray:
+        return np.sqrt(self.variance + EPSILON)
 
     def by_run(self, batch: np.ndarray) -> np.ndarray:
         return batch.reshape(len(self.mean), -1, *batch.shape[1:])
@@ -35,7 +39,7 @@ class Moments:
 
     def scale(self, batch: np.ndarray, centre: bool) -> np.ndarray:
         values = self.by_run(batch) - self.mean if centre else self.by_run(batch)
-        return (values / np.sqrt(self.variance + 1e-8)).clip(-CLIP, CLIP).reshape(batch.shape)
+        return (values / self.deviation).clip(-CLIP, CLIP).reshape(batch.shape)
 
 
 class Normalizer:
@@ -59,6 +63,10 @@ class Normalizer:
             self._moments[path] = Moments(self._runs, space.shape)
             return spaces.Box(-CLIP, CLIP, space.shape, np.float32)
         return space
+
+    def moments_at(self, keys: Sequence[Any]) -> Moments | None:
+        """Of the part of the observation that these keys lead to, if it is standardised."""
+        return self._moments.get("".join(f"/{key}" for key in keys))
 
     def observations(self, batch: Any, update: bool = False, path: str = "") -> Any:
         if not self._moments:

@@ -24,19 +24,19 @@ class Actions:
     """An action space, for a stack. If `scaled`, a learner's −1 and 1 are the bounds of a continuous action."""
 
     def __init__(self, space: Any, scaled: bool) -> None:
-        self._space, self._shape = space, (-1, *space.shape)
+        self.space, self._shape = space, (-1, *space.shape)
         self.branches, self.size = branches_of(space), outputs_of(space)
-        self._shift = np.ravel(getattr(space, "start", 0)) - first_columns(space)
-        self._range = _range_of(space) if scaled and not self.branches else None
+        self.shift = np.ravel(getattr(space, "start", 0)) - first_columns(space)
+        self.range = _range_of(space) if scaled and not self.branches else None
 
     def for_environment(self, actions: Tensor) -> np.ndarray:
         """A row for each copy, always inside the space, even from a seed that has diverged."""
-        space, array = self._space, actions.cpu().numpy()
+        space, array = self.space, actions.cpu().numpy()
         if self.branches:
-            return (array + self._shift).astype(space.dtype, copy=False).reshape(self._shape)
+            return (array + self.shift).astype(space.dtype, copy=False).reshape(self._shape)
         array = np.where(np.isfinite(array), array, 0).reshape(self._shape)
-        if self._range:
-            low, high = self._range
+        if self.range:
+            low, high = self.range
             array = low + (array + 1) / 2 * (high - low)
         return array.clip(space.low, space.high).astype(space.dtype, copy=False)
 

@@ -106,6 +106,11 @@ class StackedAlgorithm(VectorAlgorithm):
         for model, folder in zip(self.learner.models, folders, strict=True):
             saving.load(model, folder)
 
+    def as_torch(self) -> Any:
+        from .exporting import BestActions
+
+        return BestActions(self.learner.models[0], self.learner.actions)
+
 
 class ReplayAlgorithm(StackedAlgorithm):
     """The plugin's face of a `ReplayLearner`."""

@@ -31,7 +31,7 @@ class Framer:
     def __init__(self, blueprint: Blueprint, seeds: int, device: str) -> None:
         self._seeds, self._device = seeds, torch.device(device)
         self._sensors = [  # looked up once rather than at every step
-            (each.path, each.channels_first, each.dtype, (seeds, -1, *each.shape), _shift(each))
+            (each.path, each.channels_first, each.dtype, (seeds, -1, *each.shape), shift_of(each))
             for each in blueprint.sensors
         ]
 
@@ -48,7 +48,7 @@ class Framer:
         return [to_device(array, self._device) for array in arrays]
 
 
-def _shift(sensor: Sensor) -> np.ndarray | None:
+def shift_of(sensor: Sensor) -> np.ndarray | None:
     """From categories to their columns in a one-hot vector."""
     return first_columns(sensor.space) - np.ravel(sensor.space.start) if sensor.categories else None
 

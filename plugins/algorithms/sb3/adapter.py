@@ -13,6 +13,7 @@ from stable_baselines3.common import noise
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.torch_layers import NatureCNN
+from stable_baselines3.common.utils import LinearSchedule
 from torch import nn
 
 from benchmark_core import Batch, Run, Schedule
@@ -29,9 +30,9 @@ class Adapter:
         self.name, self.run = name, run
         self.env = MeteredVecEnv(run, params.n_envs)
         model = getattr(import_module(library), name)
-        self.model = model(self._policy(), self.env, seed=run.seed, device=run.device, **_arguments(params, run))
-        for cnn in [each for each in self.model.policy.modules() if params.layer_norm and type(each) is NatureCNN]:
-            cnn.linear.insert(1, _LayerNorm())
+        policy = model.policy_aliases[self._policy()]
+        policy = _with_normed_cnns(policy) if params.layer_norm else policy
+        self.model = model(policy, self.env, seed=run.seed, device=run.device, **_arguments(params, run))
         self.model.set_logger(Logger(None, []))
         self.training = Training(run, self.env)
         self.memory = None
@@ -134,5 +135,17 @@ class _LayerNorm(nn.Module):
         return nn.functional.layer_norm(x, x.shape[-1:])
 
 
+def _with_normed_cnns(policy: Any) -> type:
+    """A subclass, so that SB3's own `load` builds the same network."""
+
+    class NormedPolicy(policy):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options)
+            for cnn in [each for each in self.modules() if type(each) is NatureCNN]:
+                cnn.linear.insert(1, _LayerNorm())
+
+    return NormedPolicy
+
+
 def _schedule(schedule: Schedule) -> Any:
-    return schedule.start if schedule.start == schedule.end else lambda remaining: schedule.at(1 - remaining)
+    return schedule.start if schedule.start == schedule.end else LinearSchedule(schedule.start, schedule.end, 1)

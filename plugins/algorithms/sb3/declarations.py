@@ -125,6 +125,14 @@ class Sb3(VectorAlgorithm):
     def load(self, folder: Path) -> None:
         self.adapter.load(folder)
 
+    def as_torch(self) -> Any:
+        from .exporting import BestActions
+
+        return BestActions(self.adapter.model.policy, self.run.observation_space)
+
+    def as_sb3(self) -> Any:
+        return self.adapter.model
+
 
 class Ppo(Sb3):
     """stable-baselines3's PPO."""
@@ -193,6 +201,9 @@ class RecurrentPpo(Contrib):
 
     name, model, Params = "sb3-recurrent-ppo", "RecurrentPPO", declared.RecurrentPpoParams
     check_params = _QUICK_PPO | {"policy_kwargs": {"lstm_hidden_size": 16}}
+
+    def as_torch(self) -> Any:
+        raise NotImplementedError(f"{self.name} has a memory, which the graph has no place for; use --format sb3")
 
 
 SB3_ALGORITHMS = [Ppo, A2c, Dqn, Sac, Td3, QrDqn, MaskablePpo, RecurrentPpo]
