@@ -44,7 +44,7 @@ class Completion:
     errors: dict[str, str]
     """By run_id, for the runs that were due and have failed."""
     tested: int
-    """The tests that this call ran, whether they completed or failed."""
+    """The tests that were due, whether they completed or failed."""
     test_errors: dict[tuple[str, str], str]
     """By run_id and the test's name, for those that failed."""
     plugin_files: tuple[Path, ...]

@@ -146,8 +146,9 @@ def _scaling(grid: Grid, scales: Sequence[Scale]) -> Iterator[str]:
         return
     observed = [f"{s.environment} ({number(s.low)} to {number(s.high)})" for s in scales if s.source == "observed"]
     if observed:
+        which = "untrained or final" if any(each.curves for row in grid.values() for each in row.values()) else "final"
         yield (
-            f"No reference scores for {listed(observed)}: scaled from the lowest to the highest untrained or final "
+            f"No reference scores for {listed(observed)}: scaled from the lowest to the highest {which} "
             "return in this report, which depends on the algorithms in it. A reference would fix the scale."
         )
     repeated = repeated_environments(grid)

@@ -158,7 +158,10 @@ def test_a_cluster_gives_a_local_runs_tables_though_a_worker_is_killed(lab, clus
     assert command.returncode == 0, stderr
     lab.wait_for(lambda: not lab.alive(family))
     assert any(lab.results.glob("records/*/*/policy/table.npz"))
-    assert lab.numbers() == local_numbers(lab, suite)
+    numbers, tested = lab.numbers(), {"environments": {"lottery": {"tests": {"same": None}}}}
+    assert lab.run(suite | tested | {"algorithms": ["q-learning"]}, cluster=cluster.address).trained == 0
+    assert lab.column("SELECT final_return = mean_return FROM runs JOIN tests USING (run_id)") == [True] * 3
+    assert numbers == local_numbers(lab, suite)
 
 
 def test_a_worker_with_other_plugin_code_is_refused_and_a_crash_stays_in_its_job(lab, cluster):
