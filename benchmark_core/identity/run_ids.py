@@ -28,6 +28,10 @@ def run_id(suite: str, twin: int, training: Record) -> str:
     return training_id(digest([suite, training.settings.as_identity(), twin]), training.seed, training.fingerprint)
 
 
+class Fields(dict[str, Any]):
+    """A model's defaults, as stored. A key that a plain dict lacks was left out; one that a model lacks is new."""
+
+
 def shape_of(params: Any) -> Any:
     """Their keys alone, at every depth."""
     return tuple((key, shape_of(value)) for key, value in params.items()) if isinstance(params, dict) else None
@@ -35,7 +39,7 @@ def shape_of(params: Any) -> Any:
 
 def as_before(params: Any, shape: Any, defaults: Any) -> Any:
     """The parameters as they were stored when they had this shape: without those added since, if at their defaults."""
-    if shape is None or not (isinstance(params, dict) and isinstance(defaults, dict)):
+    if shape is None or not (isinstance(params, dict) and isinstance(defaults, Fields)):
         return params
     known = dict(shape)
     return {

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from ..errors import InputError
 from ..identity.data import texts_in
+from ..identity.run_ids import Fields
 from ..plugin.params import ImportPath
 from .validation import check
 from .yaml import Document, KeyPath
@@ -46,10 +47,18 @@ def stored_defaults(model: Any, stored: dict[str, Any]) -> dict[str, Any]:
     """What the parameters that have a default would be stored as, were they left out."""
     required = {field.alias or name for name, field in model.model_fields.items() if field.is_required()}
     try:
-        defaults = as_stored(model.model_validate({key: stored[key] for key in required}))
+        params = model.model_validate({key: stored[key] for key in required})
+        defaults = as_stored(params)
     except Exception:  # the defaults do not suit the required values
         return {}
-    return {key: value for key, value in defaults.items() if key not in required}
+    return _as_fields(params, {key: value for key, value in defaults.items() if key not in required})
+
+
+def _as_fields(params: Any, stored: Any) -> Any:
+    if not (isinstance(params, BaseModel) and isinstance(stored, dict)):
+        return stored
+    values = {field.alias or name: getattr(params, name) for name, field in type(params).model_fields.items()}
+    return Fields({key: _as_fields(values.get(key), part) for key, part in stored.items()})
 
 
 def as_stored(params: BaseModel) -> dict[str, Any]:

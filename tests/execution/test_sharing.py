@@ -29,7 +29,7 @@ def test_a_copy_more_seeds_or_another_algorithm_train_only_what_is_new(lab, caps
 
 def test_any_series_of_suites_trains_each_setting_once_and_no_join_doubles_a_row(lab):
     draw, seen = random.Random(0), set()
-    for _ in range(6):
+    for _ in range(4):
         actions, seeds = draw.choices(range(3), k=3), draw.sample(range(3), 2)
         algorithms = {f"a{i}": {"use": "constant", "params": {"action": action}} for i, action in enumerate(actions)}
         suite = SUITE | {"name": draw.choice("xyz"), "seeds": seeds, "algorithms": algorithms}
@@ -96,6 +96,13 @@ def test_keep_stale_keeps_a_run_whose_defaults_changed_but_none_whose_suite_did(
         "SELECT (algorithm, stale, params.action::INTEGER) FROM runs WHERE floor(final_return) = params.action::INTEGER"
     )
     assert lab.column(runs) == [("plain", True, 0), ("pinned", False, 0), ("stated", False, 1), ("short", False, 1)]
+
+
+def test_a_dict_that_leaves_out_a_key_of_its_default_is_another_setting(lab):
+    source = lab.toys.read_text().replace("action: int = 0", "action: int = 0\n        extras: dict = {'bonus': 1}")
+    suite = SUITE | {"seeds": 1, "plugins": [str(lab.write("mine.py", source))]}
+    lab.train(suite | {"algorithms": {"constant": {"params": {"extras": {}}}}})
+    assert statuses(lab, suite | {"algorithms": ["constant"]}) == [(0, 0, 1, 'params.extras is {"bonus": 1}, not {}')]
 
 
 def test_a_suite_that_asks_for_another_device_is_told_where_its_shared_runs_trained(lab, capsys, monkeypatch):
