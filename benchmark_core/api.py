@@ -103,7 +103,7 @@ def dry_run(
     plan, selection = with_own_name(plan, ResultsFolder(results), Display(quiet)), select(plan, only, shard)
     items = survey(plan, selection, records := Records(ResultsFolder(results)), keep_stale, Display(quiet))
     saved = list(saved_in(records.results.checkpoints).values())
-    jobs = regrouped(make_jobs(plan, items, selection, hardware), saved, hardware, Display(quiet))
+    regrouped(jobs := make_jobs(plan, items, selection, hardware), saved, hardware, Display(quiet))  # for what it says
     tests = Counter(due.test.labels for due in due_tests(items, selection, records))
     reasons: dict[tuple[str, str], list[str]] = defaultdict(list)
     for item, run in runs_in(jobs, items):

@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/learners_quality.py RESULTS [SUITE ...] [--only LABEL] [--keep-stale]
 
-They are ordinary suites, so a second call with the same results folder trains only what is missing.
+They are ordinary suites, so a second call with the same results folder trains only what is missing. With
+--only, the other rows of a table stay as they are.
 """
 
 import argparse
@@ -11,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean
 
-from pages import ROOT, Row, fill, markdown, number
+from pages import ROOT, Row, number, record
 from paper.study import Progress, progress
 
 import benchmark_core as stepmark
@@ -60,10 +61,8 @@ def main() -> None:
         parser.error(f"no such suite: {', '.join(unknown)}")
     for suite in arguments.suites or SUITES:
         stepmark.run(SUITES[suite], arguments.results, only=arguments.only, keep_stale=arguments.keep_stale)
-        table = markdown(rows(suite, arguments.results))
-        print(f"\n{suite}\n\n{table}")
-        if not arguments.only:
-            fill(ROOT / "docs" / "algorithms" / "networks.md", {suite: table})
+        finished = (row for row in rows(suite, arguments.results) if "none" not in row["Each seed"])
+        record(suite, finished, keys=2, page=ROOT / "docs" / "algorithms" / "networks.md")
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ algorithms:
     sweep: {n_steps: [1, 3], dueling: [false, true]}
   sac:
     steps: 100k
-    params: {<<: [*replay, *fast], tau: 0.02}
+    params: {<<: [*replay, *fast], tau: 0.02, relative_entropy: false}
     sweep: {n_steps: [1, 3], target_entropy_ratio: [0.3, 0.6]}
 
   # A second round, chosen after the first. At 1e-3, a DQN and a SAC had never learnt at all.
@@ -61,5 +61,5 @@ algorithms:
   sac-2:
     use: sac
     steps: 100k
-    params: {<<: *replay, tau: 0.02, n_steps: 1, target_entropy_ratio: 0.6}
+    params: {<<: *replay, tau: 0.02, n_steps: 1, target_entropy_ratio: 0.6, relative_entropy: false}
     sweep: *slower

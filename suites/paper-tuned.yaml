@@ -48,6 +48,7 @@ algorithms:
       gradient_steps: 2
       tau: 0.02
       target_entropy_ratio: 0.6
+      relative_entropy: false
   ppo:
     <<: *deep
     params:

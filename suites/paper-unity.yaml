@@ -92,3 +92,4 @@ algorithms:
       tau: 0.005
       ent_coef: auto_0.5
       target_entropy_ratio: 0.2
+      relative_entropy: false

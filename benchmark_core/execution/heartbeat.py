@@ -93,8 +93,10 @@ class RunningJob:
             return [json.loads(line) for line in lines]
         return []
 
-    def report(self, heartbeat: Heartbeat | None, news: list[list[Any]]) -> None:
+    def report(self, heartbeat: Heartbeat | None, news: list[list[Any]], warning: str | None = None) -> None:
         with suppress(OSError):  # a full disk is for the record to report
+            if warning:
+                (self.folder / WARNING).write_text(warning, encoding="utf-8")
             if heartbeat:
                 (self.folder / HEARTBEAT).touch()
                 with (self.folder / HEARTBEAT).open("r+b") as stream:  # in place: a reader never finds it empty
@@ -132,7 +134,7 @@ def beating(trainer: Trainer, folder: Path) -> Iterator[None]:
         while not finished.wait(0.25):
             beat()
             trainer.end_if_lingering()
-            with suppress(FileNotFoundError):
+            with suppress(OSError):  # mostly, nobody has asked it to stop
                 if not terminated.is_set():
                     (folder / STOP).unlink()
                 trainer.interrupt()

@@ -97,7 +97,8 @@ class Scheduler:
         self._locks.release(running.job.run_ids)
         self.trained += running.job.run_ids
         records = [stored.record for stored in self._records.read([name])]
-        self._pool.remove_checkpoints(running, [record.identity for record in records if not record.error])
+        if not all(record.error for record in records):
+            self._pool.remove_checkpoints(running)
         self._display.finish(running, records)
         self._watchers.finished(running, records)
 

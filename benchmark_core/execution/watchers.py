@@ -41,7 +41,8 @@ class Watchers:
         self._tell("close")
 
     def _watched(self, running: RunningJob, run: Record) -> WatchedRun:
-        return WatchedRun(self.run_ids[run.run_id], self._suite, *running.job.labels, run.seed, run.settings.budget)
+        run_id = self.run_ids.get(run.run_id, run.run_id)  # a resumed stack may hold a seed that the suite has lost
+        return WatchedRun(run_id, self._suite, *running.job.labels, run.seed, run.settings.budget)
 
     def _tell(self, event: str, *arguments: Any) -> None:
         for watcher in list(self.active):

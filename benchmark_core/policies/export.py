@@ -75,11 +75,16 @@ def export(
                 draft = Path(folder, output.name).resolve()
                 checked, matched, notes = apart(run_id, partial(_write, stored, job.settings, sent, chosen, draft))
                 companions = sorted(file.name for file in draft.parent.iterdir() if file != draft)
+                statistics_beside(output).unlink(missing_ok=True)  # an earlier policy's would be taken for this one's
                 for name in [*companions, output.name]:
                     draft.with_name(name).replace(output.with_name(name))
         except OSError as error:
             raise InputError(f"{output}: cannot write there ({error.strerror}); choose another path") from None
     return Exported((output, *map(output.with_name, companions)), checked, matched, notes)
+
+
+def statistics_beside(file: Path) -> Path:
+    return file.with_name(f"{file.name.removesuffix('.zip')}.vecnormalize.pkl")
 
 
 def _format(name: str | None, output: Path) -> Format:

@@ -13,11 +13,12 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from ..errors import InputError
 from ..training.normalizer import CLIP, EPSILON
 from .decisions import Decider, Decision
+from .export import statistics_beside
 from .policy import Policy, arrays_in
 
 
 def write(model: Any, policy: Policy, example: Decision, file: Path) -> tuple[Decider, list[str]]:
-    statistics = file.with_name(f"{file.name.removesuffix('.zip')}.vecnormalize.pkl")
+    statistics = statistics_beside(file)
     own = [name for name in sys.modules if name in policy.code.modules]
     with ExitStack() as saving:
         for name in own:  # such as a features extractor beside the suite, which the file's reader will lack

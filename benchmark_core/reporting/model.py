@@ -47,6 +47,7 @@ class RunResult:
     training_id: str = ""
     resumes: int = 0
     dropped_episodes: int = 0
+    inexact_resumes: int = 0
 
 
 @dataclass(frozen=True)

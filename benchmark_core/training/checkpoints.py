@@ -37,6 +37,7 @@ class Saved(NamedTuple):
 
     run_ids: list[str]
     identities: list[str]
+    seeds: list[int]
     device: str
     author: str
     """Stands for the key that signed it, and for Stepmark's version."""
@@ -54,10 +55,10 @@ def saved_in(root: Path) -> dict[Path, Saved]:
     return found
 
 
-def remove(root: Path, identities: Collection[str]) -> None:
-    """Those of runs that have finished, under this code or any earlier."""
+def remove(root: Path, run_ids: Collection[str]) -> None:
+    """Those that are of these runs alone. One of other code stays, as that code may be run again."""
     for folder, saved in saved_in(root).items():
-        if not set(saved.identities).isdisjoint(identities):
+        if set(saved.run_ids) <= set(run_ids):
             shutil.rmtree(folder, ignore_errors=True)
             with suppress(OSError):
                 root.rmdir()
@@ -81,7 +82,7 @@ class CheckpointFile:
         for leftover in folder.glob(f"{_PARTIAL}*"):
             leftover.unlink()
         if not _checkpoints(folder):
-            about = Saved(job.run_ids, [run.identity for run in job.runs], job.device, _author())
+            about = Saved(job.run_ids, [run.identity for run in job.runs], job.seeds, job.device, _author())
             (folder / _ABOUT).write_text(json.dumps(about._asdict()), encoding="utf-8")
         partial = folder / f"{_PARTIAL}{secrets.token_hex(4)}"
         try:

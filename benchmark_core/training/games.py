@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 
@@ -20,6 +20,12 @@ from .snapshots import Snapshot, Snapshots
 from .wrapping import layers_of, with_view, wrap
 
 
+class GamesState(NamedTuple):
+    histories: list[Any]
+    in_episode: list[bool]
+    outer: list[Snapshot]
+
+
 class Games:
     """From the inside out, a copy is the game and its `wrappers`, its history, the meter and the `train_wrappers`.
 
@@ -32,8 +38,10 @@ class Games:
         self.example: gym.Env | None = None
         """One of the copies, unless they are batched."""
         self._job, self._copies, self._meter, self._remembers = job, copies, meter, resumes
-        self._seeds = [derive(seed, "training", copy) for seed in job.seeds for copy in range(job.settings.copies)]
-        self._launcher = Launcher(copies.environment, job.seeds[0], "training", logs, partial(meter.log, 0))
+        # A game that starts afresh in mid-run must not deal its first episodes again.
+        seeds = [derive(seed, "resumed", meter.steps) for seed in job.seeds] if meter.steps else job.seeds
+        self._seeds = [derive(seed, "training", copy) for seed in seeds for copy in range(job.settings.copies)]
+        self._launcher = Launcher(copies.environment, seeds[0], "training", logs, partial(meter.log, 0))
         self._histories: list[History] = []
         self._metered: list[MeteredEnv | MeteredLanes] = []
         self._outer: list[Snapshots] = []
@@ -43,20 +51,19 @@ class Games:
         together = vector and not (settings.train_wrappers or (copies.environment.external and is_wrapped))
         self.lanes: Lanes = self._metered_together() if together else EnvLanes(self._envs(metered=True))
 
-    def state(self) -> Any:
+    def state(self) -> GamesState:
         histories = [history.state() for history in self._histories]
-        return histories, [each.in_episode for each in self._metered], [each.take() for each in self._outer]
+        return GamesState(histories, [each.in_episode for each in self._metered], [each.take() for each in self._outer])
 
-    def restore(self, state: tuple[list[Any], list[bool], list[Snapshot]]) -> bool:
-        """Whether every copy is back where it was. If not, each is ready for a new episode."""
-        histories, in_episode, outer = state
-        restored = [history.restore(saved) for history, saved in zip(self._histories, histories, strict=True)]
-        continues = bool(restored) and all(restored)
-        for metered, was_in_episode in zip(self._metered, in_episode, strict=True):
-            metered.resume(was_in_episode if continues else None)
-        for snapshots, snapshot in zip(self._outer, outer if continues else (), strict=False):
+    def restore(self, state: GamesState) -> bool:
+        """Whether every copy is back where it was. If not, make new ones: the attempt may have damaged these."""
+        if not all(history.restore(saved) for history, saved in zip(self._histories, state.histories, strict=True)):
+            return False
+        for metered, in_episode in zip(self._metered, state.in_episode, strict=True):
+            metered.resume(in_episode)
+        for snapshots, snapshot in zip(self._outer, state.outer, strict=True):
             snapshots.put_back(snapshot)
-        return continues
+        return True
 
     def _metered_together(self) -> Lanes:
         count, view = len(self._seeds), self._job.settings.algorithm_wrappers
@@ -88,7 +95,7 @@ class Games:
                 )
                 outer = layers_of(envs[-1])[: -len(layers_of(game))]
                 if self._remembers and (outer := [layer for layer in outer if type(layer) is not MeteredEnv]):
-                    self._outer.append(Snapshots(outer))
+                    self._outer.append(Snapshots(outer, inner=layers_of(game)))
             on_error.pop_all()
         return envs
 

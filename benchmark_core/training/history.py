@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -10,6 +11,7 @@ import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
 from ..plugin.lanes import Lanes, Step
+from .seeding import set_states, states_of
 from .snapshots import Snapshot, Snapshots
 from .wrapping import layers_of
 
@@ -25,11 +27,19 @@ class _Reset(NamedTuple):
     arguments: dict[str, Any]
 
 
-class _Stretch(NamedTuple):
+@dataclass
+class _Stretch:
     start: Snapshot | None
     """None if it starts from the first reset."""
-    calls: list[Any]
+    calls: list[Any] = field(default_factory=list)
     """Each a `_Reset`, or what a step was given."""
+    last_reset: Sequence[Any] = ()
+    last_step: Sequence[Any] = ()
+    """What they gave."""
+
+    def closed(self) -> "_Stretch":
+        """Without the infos, which may hold anything, and safe from a game that writes into its arrays."""
+        return _Stretch(self.start, self.calls, *deepcopy((tuple(self.last_reset[:1]), tuple(self.last_step[:4]))))
 
 
 class History:
@@ -40,51 +50,63 @@ class History:
 
     def __init__(self, objects: Sequence[object], reset: Callable[..., Any], step: Callable[[Any], Any], copies: int):
         """`copies` histories share the time that snapshots may take."""
-        self.calls: list[Any] = []
-        self.latest: Any = None
-        """What the latest call gave, less its info."""
-        self.next_snapshot = 0.0
+        self.now = _Stretch(None)
+        self._before: list[_Stretch] | None = []
+        """None if an episode has been too long to keep."""
         self._objects, self._reset, self._step, self._copies = objects, reset, step, copies
         self._first: _Reset | None = None
-        self._stretches = [_Stretch(None, self.calls)]
 
     def reset(self, **arguments: Any) -> Any:
         if self._first:
             self.take_snapshot_if_due()
-            self.calls.append(_Reset(arguments))
-            return self._reset(**arguments)
+            self.now.calls.append(_Reset(arguments))
+            self.now.last_reset = result = self._reset(**arguments)
+            return result
         self._first, result = _Reset(arguments), self._reset(**arguments)
-        self._snapshots, self.next_snapshot = Snapshots(self._objects), time.monotonic() + SNAPSHOT_SECONDS
+        self._snapshots, self._next_snapshot = Snapshots(self._objects), time.monotonic() + SNAPSHOT_SECONDS
         return result
 
     def take_snapshot_if_due(self) -> None:
-        if (began := time.monotonic()) >= self.next_snapshot:
-            self.calls = []
-            self._stretches = [*self._stretches[-1:], _Stretch(self._snapshots.take(), self.calls)]
+        if (began := time.monotonic()) >= self._next_snapshot:
+            self._before = [] if self._before is None else [self.now.closed()]
+            self.now = _Stretch(self._snapshots.take())
             cost = (time.monotonic() - began) * self._copies
-            self.next_snapshot = began + max(SNAPSHOT_SECONDS, cost / _SNAPSHOT_SHARE)
+            self._next_snapshot = began + max(SNAPSHOT_SECONDS, cost / _SNAPSHOT_SHARE)
 
     def state(self) -> Any:
-        if len(self.calls) > MOST_STEPS:
-            self.calls.clear()
-            self._stretches = []
-        return self._first, self._stretches, self.latest
+        """With the generators as they are now, since a wrapper outside may have drawn from them too."""
+        if len(self.now.calls) > MOST_STEPS:
+            self.now, self._before = _Stretch(None), None
+        if not self._first or self._before is None:
+            return self._first, [], {}
+        return self._first, [*self._before, self.now.closed()], states_of(self._snapshots.generators())
 
     def restore(self, state: Any) -> bool:
-        """Whether the game has come to where it was, as far as what it shows can tell."""
-        first, stretches, expected = state
-        if not (first and stretches):
+        """Whether the game has come to where it was, as far as what it shows can tell. If not, it is of no more use."""
+        first, stretches, generators = state
+        if not stretches:
             return first is None
-        shown = [self.reset(**first.arguments)]
+        self.reset(**first.arguments)
         try:
             if stretches[0].start:
                 self._snapshots.put_back(stretches[0].start)
-            for call in (call for stretch in stretches for call in stretch.calls):
-                shown[0] = self._reset(**call.arguments) if type(call) is _Reset else self._step(deepcopy(call))
+            if not all(map(self._replays_alike, stretches)):
+                return False
         except Exception:  # a game that has gone another way may refuse a move
             return False
-        self._stretches, self.calls, self.latest = stretches, stretches[-1].calls, expected
-        return data_equivalence(shown[0][:-1], expected[:-1], exact=True)
+        set_states(self._snapshots.generators(), generators)
+        *self._before, self.now = stretches
+        return True
+
+    def _replays_alike(self, stretch: _Stretch) -> bool:
+        last_reset, last_step = (), ()
+        for call in stretch.calls:
+            if type(call) is _Reset:
+                last_reset = self._reset(**call.arguments)
+            else:
+                last_step = self._step(deepcopy(call))
+        shown, expected = (tuple(last_reset[:1]), tuple(last_step[:4])), (stretch.last_reset, stretch.last_step)
+        return data_equivalence(shown, expected, exact=True)
 
 
 def _copied(action: Any) -> Any:
@@ -98,15 +120,12 @@ class RememberedEnv(gym.Wrapper):
         self.history = History(layers_of(env), env.reset, env.step, copies)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        self.history.latest = result = self.history.reset(
-            seed=seed, **({} if options is None else {"options": options})
-        )
-        return result
+        return self.history.reset(seed=seed, **({} if options is None else {"options": options}))
 
     def step(self, action: Any) -> Any:
-        history, kind = self.history, type(action)
-        history.calls.append(action if kind is int or kind is _INT else _copied(action))
-        history.latest = result = self.env.step(action)
+        stretch, kind = self.history.now, type(action)
+        stretch.calls.append(action if kind is int or kind is _INT else _copied(action))
+        stretch.last_step = result = self.env.step(action)
         return result
 
 
@@ -121,14 +140,12 @@ class RememberedLanes(Lanes):
         )
 
     def reset(self, lanes: np.ndarray, seeds: Sequence[int] | None = None) -> Any:
-        self.history.latest = self.history.reset(rows=lanes, seeds=seeds)
-        return self.history.latest[0]
+        return self.history.reset(rows=lanes, seeds=seeds)[0]
 
     def step(self, lanes: np.ndarray, actions: Any) -> Step:
-        history = self.history
-        history.take_snapshot_if_due()
-        history.calls.append((lanes, _copied(actions)))
-        history.latest = step = self._lanes.step(lanes, actions)
+        self.history.take_snapshot_if_due()
+        self.history.now.calls.append((lanes, _copied(actions)))
+        self.history.now.last_step = step = self._lanes.step(lanes, actions)
         self.infos = self._lanes.infos
         return step
 

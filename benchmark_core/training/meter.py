@@ -102,12 +102,14 @@ class Meter:
         kept = ("steps", "train_seconds", "eval_seconds", "_marks", "_limit", "_returns", "_lengths")
         return {name: getattr(self, name) for name in kept} | {"tallies": [tally.state() for tally in self.tallies]}
 
-    def restore(self, state: dict[str, Any], continues: bool) -> None:
-        """Unless the games continue, the episodes that were under way are dropped. Their steps stay spent."""
+    def restore(self, state: dict[str, Any]) -> None:
         for tally, saved in zip(self.tallies, state.pop("tallies"), strict=True):
             tally.restore(saved)
         vars(self).update(state)
-        for lane, length in enumerate(() if continues else self._lengths):
+
+    def drop_episodes(self) -> None:
+        """Forget those that are under way. Their steps stay spent."""
+        for lane, length in enumerate(self._lengths):
             self.tallies[lane // self.copies].dropped_episodes += length > 0
             self._returns[lane], self._lengths[lane] = 0.0, 0
 

@@ -10,7 +10,6 @@ from ..plugin import conform
 from ..plugin.lanes import Lanes, Step
 from .actions import Actions
 from .meter import Meter
-from .seeding import derive
 
 
 class MeteredEnv(gym.Wrapper):
@@ -27,15 +26,12 @@ class MeteredEnv(gym.Wrapper):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self._meter.abandon(self._lane)
         first_seed, self._seed = self._seed, None
-        first_seed = None if first_seed is None else _seed_from_here(first_seed, self._meter)
         self.in_episode = True
         result = self.env.reset(seed=first_seed, **({} if options is None else {"options": options}))
         return conform.start(result), result[1]
 
-    def resume(self, in_episode: bool | None) -> None:
-        """None if the game could not be restored, and so is yet to be seeded."""
-        if in_episode is not None:
-            self.in_episode, self._seed = in_episode, None
+    def resume(self, in_episode: bool) -> None:
+        self.in_episode, self._seed = in_episode, None
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         if not self.in_episode:
@@ -71,11 +67,10 @@ class MeteredLanes(Lanes):
         for lane in lanes.tolist():
             self._meter.abandon(lane)
         first_seeds, self._seeds = self._seeds, None
-        return self._lanes.reset(lanes, first_seeds and [_seed_from_here(each, self._meter) for each in first_seeds])
+        return self._lanes.reset(lanes, first_seeds)
 
-    def resume(self, in_episode: bool | None) -> None:
-        if in_episode is not None:
-            self._seeds = None
+    def resume(self, in_episode: bool) -> None:
+        self._seeds = None
 
     def step(self, lanes: np.ndarray, actions: Any) -> Step:
         if self._seeds:
@@ -100,8 +95,3 @@ class MeteredLanes(Lanes):
 
     def close(self) -> None:
         self._lanes.close()
-
-
-def _seed_from_here(seed: int, meter: Meter) -> int:
-    """A game that starts afresh in mid-run must not deal its first episodes again."""
-    return derive(seed, "resumed", meter.steps) if meter.steps else seed

@@ -29,7 +29,7 @@ class Tally:
         """The mark, the seconds of training so far, and the score."""
         self.has_wins = False
         self.error: str | None = None
-        self.resumes = self.dropped_episodes = 0
+        self.resumes = self.inexact_resumes = self.dropped_episodes = 0
         self.news: deque[tuple[int, tuple]] = deque(maxlen=None if watched else 0)
         """The rows that watchers have yet to hear, each after the number of its table in `News`."""
         self._episodes: list[tuple] = []
@@ -54,8 +54,8 @@ class Tally:
             self._flush()
 
     def state(self) -> dict[str, Any]:
-        kept = ("evaluations", "has_wins", "error", "resumes", "dropped_episodes", "_episodes", "_metrics")
-        return {name: getattr(self, name) for name in kept} | {"tables": self._writer and self._writer.state()}
+        kept = {name: value for name, value in vars(self).items() if name not in ("news", "_folder", "_writer")}
+        return kept | {"tables": self._writer and self._writer.state()}
 
     def restore(self, state: dict[str, Any]) -> None:
         if (tables := state.pop("tables")) and self._writer:
@@ -72,6 +72,8 @@ class Tally:
             _, _, score = self.evaluations[-1]
             outcome = {"status": "completed", "final_return": score.returns.mean(), "final_win_rate": score.won.mean()}
         outcome |= {"resumes": self.resumes, "dropped_episodes": self.dropped_episodes}
+        if self.inexact_resumes:
+            outcome["provenance"] = planned.provenance | {"inexact_resumes": self.inexact_resumes}
         outcome |= {"has_wins": self.has_wins, "finished_at": datetime.now(UTC), **measured}
         self._flush()
         columns = [("step", "i8"), ("seconds", "f8"), ("mean_return", "f8"), ("win_rate", "f8"), ("capped", "i4")]

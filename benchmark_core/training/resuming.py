@@ -4,14 +4,15 @@ import math
 import pickle
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from ..errors import Mistake, traceback_of
 from ..plugin.algorithm import BaseAlgorithm
 from .checkpoints import CheckpointFile, Pickler
-from .games import Games
+from .games import Games, GamesState
 from .learner_envs import LearnerEnv, LearnerVectorEnv
 from .meter import Meter
 from .normalizer import Normalizer
@@ -23,6 +24,48 @@ _MOST_SHARE = 1 / 25
 
 def can_resume(algorithm: type[BaseAlgorithm]) -> bool:
     return algorithm.restore_checkpoint is not BaseAlgorithm.restore_checkpoint
+
+
+class Checkpoint(NamedTuple):
+    algorithm: Any
+    observation: Any
+    meter: dict[str, Any]
+    normalizer: dict[str, Any]
+    games: GamesState
+    generators: dict[str, Any]
+
+
+@contextmanager
+def _restoring(file: CheckpointFile) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cure = f"to train it from the start, delete {file.folder}"
+        raise Mistake(f"{traceback_of(error)}\nIts checkpoint could not be restored; {cure}") from None
+
+
+def read(file: CheckpointFile, modules: Sequence[str]) -> Checkpoint | None:
+    if not (stream := file.newest()):
+        return None
+    with _restoring(file), stream:
+        for then, now in zip(pickle.load(stream), modules, strict=False):  # a local plugin's name holds its path
+            sys.modules.setdefault(then, sys.modules[now])
+        return pickle.load(stream)
+
+
+def games_at(saved: Checkpoint, meter: Meter, make: Callable[[], Games]) -> tuple[Games, bool]:
+    """Put the meter back, and make the games. They are as they were, if that can be, and otherwise new."""
+    games = make() if saved.games.histories else None
+    continues = bool(games and games.restore(saved.games))
+    meter.restore(saved.meter)
+    for tally in meter.tallies:
+        tally.inexact_resumes += not (continues and all(each.is_whole for each in saved.games.outer))
+    if games and continues:
+        return games, True
+    if games:
+        games.lanes.close()
+    meter.drop_episodes()
+    return make(), False
 
 
 @dataclass
@@ -37,28 +80,16 @@ class Parts:
     modules: Sequence[str]
 
     def dump(self, stream: IO[bytes]) -> None:
-        state = {
-            "algorithm": self.algorithm.checkpoint_state(),
-            "observation": self.env.latest,
-            "meter": self.meter.state(),
-            "normalizer": vars(self.normalizer),
-            "games": self.games.state(),
-            "generators": states_of(self.generators()),
-        }
+        checkpoint = Checkpoint(
+            algorithm=self.algorithm.checkpoint_state(),
+            observation=self.env.latest,
+            meter=self.meter.state(),
+            normalizer=vars(self.normalizer),
+            games=self.games.state(),
+            generators=states_of(self.generators()),
+        )
         pickle.dump(list(self.modules), stream)
-        Pickler(stream).dump(state)
-
-    def load(self, stream: IO[bytes]) -> dict[str, Any]:
-        """Returns the states of `generators`, which the start of `learn` may yet disturb."""
-        for then, now in zip(pickle.load(stream), self.modules, strict=False):  # a local plugin's name holds its path
-            sys.modules.setdefault(then, sys.modules[now])
-        state = pickle.load(stream)
-        continues = self.games.restore(state["games"])
-        self.meter.restore(state["meter"], continues)
-        vars(self.normalizer).update(state["normalizer"])
-        self.env.resume_at(state["observation"] if continues else None)
-        self.algorithm.restore_checkpoint(state["algorithm"])
-        return state["generators"]
+        Pickler(stream).dump(checkpoint)
 
     def generators(self) -> dict[str, Any]:
         """Those that the algorithm may draw from."""
@@ -76,17 +107,13 @@ class Checkpointer:
         self._saved_steps = 0
         self._then: Callable[[], None] | None = None
 
-    def resume(self) -> None:
-        """Call it before `learn`."""
-        if not (stream := self._file.newest()):
-            return
-        try:
-            with stream:
-                self._generators = self._parts.load(stream)
-        except Exception as error:
-            cure = f"to train it from the start, delete {self._file.folder}"
-            raise Mistake(f"{traceback_of(error)}\nIts checkpoint could not be restored; {cure}") from None
-        self._due, self._saved_steps = 0, self._parts.meter.steps
+    def resume(self, saved: Checkpoint, continues: bool) -> None:
+        """Call it before `learn`. The generators wait for the first `checkpoint`, as the start of `learn` may draw."""
+        vars(self._parts.normalizer).update(saved.normalizer)
+        self._parts.env.resume_at(saved.observation if continues else None)
+        with _restoring(self._file):
+            self._parts.algorithm.restore_checkpoint(saved.algorithm)
+        self._generators, self._due, self._saved_steps = saved.generators, 0, self._parts.meter.steps
 
     def save_and(self, then: Callable[[], None]) -> None:
         """Save at the next chance, and go on to `then`. It may be called from another thread."""

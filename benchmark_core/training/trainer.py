@@ -31,7 +31,7 @@ from .learner_envs import LearnerEnv, LearnerVectorEnv, seeded_copy
 from .meter import Meter, StopLearning
 from .normalizer import Normalizer
 from .recording import Score, Tally
-from .resuming import Checkpointer, Parts, can_resume
+from .resuming import Checkpointer, Parts, can_resume, games_at, read
 from .saved_policy import load_into
 from .seeding import seed_globals
 
@@ -128,12 +128,12 @@ class Trainer:
         algorithm_class = registry.algorithms[settings.algorithm]
         params = algorithm_class.Params.model_validate(settings.params)
 
-        vector, copies = (
-            issubclass(algorithm_class, VectorAlgorithm),
-            Copies(environment, settings.wrappers, settings.handling),
-        )
-        resumes = can_resume(algorithm_class) and self._checkpoints is not None
-        games = Games(job, copies, self.meter, self._folder, vector=vector, resumes=resumes)
+        vector = issubclass(algorithm_class, VectorAlgorithm)
+        copies = Copies(environment, settings.wrappers, settings.handling)
+        file = self._checkpoints if can_resume(algorithm_class) else None
+        saved = read(file, self._modules) if file else None
+        make_games = partial(Games, job, copies, self.meter, self._folder, vector=vector, resumes=bool(file))
+        games, continues = games_at(saved, self.meter, make_games) if saved else (make_games(), False)
         lanes: Any = resources.enter_context(closing(games.lanes))
         if guarded and not (algorithm_class.uses_simulator or environment.external):
             game = games.example or resources.enter_context(closing(copies.one()))
@@ -153,11 +153,12 @@ class Trainer:
             )
         else:
             env = LearnerEnv(lanes.envs[0], self.normalizer, job.seeds[0], self.meter.stop)
-        if resumes and self._checkpoints:
+        if file:
             parts = Parts(self.algorithm, env, self.meter, self.normalizer, games, self._modules)
-            self._checkpointer = Checkpointer(parts, self._checkpoints, job.checkpoint_seconds, self._warn)
+            self._checkpointer = Checkpointer(parts, file, job.checkpoint_seconds, self._warn)
             resources.callback(self._checkpointer.close)
-            self._checkpointer.resume()
+            if saved:
+                self._checkpointer.resume(saved, continues)
         return env
 
     def _evaluate(self) -> list[Score]:

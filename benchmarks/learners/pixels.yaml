@@ -26,6 +26,7 @@ algorithms:
       n_steps: 1
       tau: 0.02
       target_entropy_ratio: 0.6
+      relative_entropy: false
   ppo:
     steps: 50k
     params:

@@ -37,9 +37,9 @@ _FLAGS: dict[str, Callable[[Outcome], bool]] = {
         lambda outcome: _differ(outcome, lambda run: run.torch_version)
     ),
     (
-        "Resumed in a game that could not be restored: {}. The training episodes then under way were dropped, so the "
-        "numbers are not those of an unbroken run."
-    ): lambda outcome: any(run.dropped_episodes for run in outcome.runs),
+        "Resumed in a game that could not be restored: {}. The numbers are not those of an unbroken run, and training "
+        "episodes that were under way may have been dropped."
+    ): lambda outcome: any(run.inexact_resumes for run in outcome.runs),
     "Planned on a simulator: {}. Its steps there are not counted, so the budget is not all that it saw.": (
         lambda outcome: bool(outcome.settings.get("uses_simulator"))
     ),

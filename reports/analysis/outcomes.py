@@ -16,7 +16,7 @@ from .estimates import POSITIVE, SHARE, finite, mean_over_runs
 from .stored_runs import StoredRun
 
 _COPIED = ["run_id", "seed", "status", "steps", "stale", "fingerprint", "device", "error"]
-_COPIED += ["torch_version", "gpu", "training_id", "resumes", "dropped_episodes"]
+_COPIED += ["torch_version", "gpu", "training_id", "resumes", "dropped_episodes", "inexact_resumes"]
 
 
 def outcome(stored: Sequence[StoredRun], with_curves: bool) -> Outcome:

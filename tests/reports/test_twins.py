@@ -24,11 +24,3 @@ def test_a_twin_of_an_algorithm_or_an_environment_changes_no_verdict_and_no_aggr
     assert verdicts(doubled)[("x",), "a", "twin"].p_value == 1
     assert any("a on y = twin on y" in note for note in doubled.notes)
     assert any(note.endswith("repeating another environment's runs: again.") for note in doubled.notes)
-
-
-def test_only_a_run_that_dropped_episodes_is_flagged(database):
-    cells = {
-        (name, "x"): [{"final_return": 1, "resumes": 1, "dropped_episodes": lost}] for lost, name in enumerate("ab")
-    }
-    (note,) = [note for note in stepmark.report(None, database(cells)).notes if note.startswith("Resumed")]
-    assert "could not be restored: b on x." in note

@@ -8,6 +8,7 @@ import sys
 import psutil
 import pytest
 
+import benchmark_core as stepmark
 from benchmark_core.training import checkpoints, history, resuming, trainer
 
 CARTPOLE = {"use": "gymnasium", "params": {"id": "CartPole-v1"}}
@@ -27,7 +28,7 @@ CASES = {
     "sb3-td3": (PENDULUM, {"params": REPLAY | {"noise_type": "ornstein-uhlenbeck"}}),
 }
 GAMES = """
-    import random
+    import random, threading
 
     import gymnasium as gym
     import numpy as np
@@ -47,7 +48,8 @@ GAMES = """
         observation_space, action_space = gym.spaces.Discrete(50), gym.spaces.Discrete(2)
 
         def __init__(self, source):
-            self.source, self.turn = source, 0
+            self.source, self.counts = source, np.zeros(2)
+            self.turn = self.counts[:1]
 
         def reset(self, *, seed=None, options=None):
             super().reset(seed=seed)
@@ -57,13 +59,13 @@ GAMES = """
             return self.card(), {}
 
         def card(self):
-            self.turn += 1
-            draws = {"sealed": self.sealed.draw, "global": random.random, "list": lambda: self.turn * 0.0731 % 1}
+            self.counts += 1
+            draws = {"sealed": self.sealed.draw, "global": random.random, "list": lambda: self.turn[0] * 0.0731 % 1}
             return int(50 * draws[self.source]())
 
         def step(self, action):
             self.left, card = self.left - 1, self.card()
-            return card, float(card % 2 == action), not self.left, False, {}
+            return card, float(card % 2 == action), not self.left, False, {"lock": threading.Lock()}
 
     class Cards(Environment):
         name = "cards"
@@ -77,6 +79,26 @@ GAMES = """
     @hookimpl
     def register_environments():
         return [Cards]
+"""
+BONUSES = """
+    import collections, threading
+
+    import gymnasium as gym
+
+    class Novelty(gym.Wrapper):
+        def __init__(self, env):
+            super().__init__(env)
+            self.visits = collections.defaultdict(lambda: 0)
+
+        def step(self, action):
+            observation, reward, *rest = self.env.step(action)
+            self.visits[str(observation)] += 1
+            return observation, reward + 1 / self.visits[str(observation)], *rest
+
+    class Guarded(Novelty):
+        def __init__(self, env):
+            super().__init__(env)
+            self.visits["lock"] = threading.Lock()
 """
 
 
@@ -119,13 +141,17 @@ def unbroken(lab, suite):
     return numbers
 
 
+def is_flagged(lab):
+    return any("could not be restored" in note for note in stepmark.report(None, lab.results).notes)
+
+
 def assert_resumes_exactly(lab, crash, suite):
     expected = unbroken(lab, suite)
     for step in (45, 110):
         crash(suite, step)
     lab.train(suite)
     assert lab.numbers() == expected
-    assert set(lab.column("SELECT resumes FROM runs")) == {2}
+    assert set(lab.column("SELECT (resumes, provenance ->> 'inexact_resumes') FROM runs")) == {(2, None)}
     assert not (lab.results / "checkpoints").exists()
 
 
@@ -139,6 +165,12 @@ def test_so_does_a_game_that_draws_from_a_hidden_generator_a_global_one_or_a_lis
     assert_resumes_exactly(lab, crash, cards(lab, "q-learning", source, **environment))
 
 
+def test_so_do_wrappers_that_count_visits_or_draw_from_the_games_generator(lab, crash):
+    lab.write("bonuses.py", BONUSES)
+    game = {"use": "basic", "train_wrappers": ["bonuses.Novelty", {"StickyAction": {"repeat_action_probability": 0.3}}]}
+    assert_resumes_exactly(lab, crash, suite_of("q-learning", game))
+
+
 @pytest.mark.parametrize(("name", "entry", "dropped"), [("q-learning", None, 1), ("dqn", {"params": REPLAY}, 2)])
 def test_a_game_that_cannot_be_restored_drops_its_open_episodes_and_keeps_the_budget(lab, crash, name, entry, dropped):
     crash(suite := cards(lab, name, "sealed", entry, seeding="start"), 60)
@@ -147,12 +179,23 @@ def test_a_game_that_cannot_be_restored_drops_its_open_episodes_and_keeps_the_bu
         {"steps": 160, "resumes": 1, "n": dropped}
     ]
     assert set(lab.column("SELECT length FROM episodes")) == {7}
+    assert is_flagged(lab)
 
 
-def test_a_checkpoints_stack_goes_on_when_seeds_are_added(lab, crash):
-    crash(suite_of("ppo", *CASES["ppo"], seeds=2), 80)
-    lab.train(suite_of("ppo", *CASES["ppo"], seeds=3))
-    assert lab.column("SELECT resumes FROM runs ORDER BY seed") == [1, 1, 0]
+def test_a_wrapper_whose_state_cannot_be_copied_is_reported(lab, crash):
+    lab.write("bonuses.py", BONUSES)
+    crash(suite := suite_of("q-learning", GRID | {"train_wrappers": ["bonuses.Guarded"]}), 60)
+    lab.train(suite)
+    assert lab.value("SELECT dropped_episodes FROM runs") == 0
+    assert is_flagged(lab)
+
+
+@pytest.mark.parametrize(("seeds", "resumes"), [([0, 1, 2], [1, 1, 0]), ([1], [1])])
+def test_a_checkpoints_stack_goes_on_when_seeds_are_added_or_taken_away(lab, crash, seeds, resumes):
+    crash(first := suite_of("ppo", CARTPOLE, {"params": ROLLOUTS}, seeds=2), 80)
+    lab.train(first | {"seeds": seeds})
+    assert lab.column("SELECT resumes FROM runs ORDER BY seed") == resumes
+    assert lab.train(first).trained == 0
 
 
 @pytest.mark.parametrize("fault", ["damaged", "other code", "another user's"])
@@ -165,11 +208,11 @@ def test_a_checkpoint_that_is_not_this_runs_own_is_never_opened(lab, crash, monk
         lab.write("cards.py", GAMES.replace("left = 7", "left = 8"))
     else:
         monkeypatch.setattr(checkpoints, "_key", lambda: b"another")
-    monkeypatch.setattr(resuming.Parts, "load", pytest.fail)
+    monkeypatch.setattr(resuming.pickle, "load", pytest.fail)
     lab.train(suite)
     assert lab.value("SELECT resumes FROM runs") == 0
     assert ("is damaged" if fault == "damaged" else "starting again") in capsys.readouterr().err
-    assert not (lab.results / "checkpoints").exists()
+    assert (lab.results / "checkpoints").exists() == (fault == "other code")  # which may be run again
 
 
 def test_a_full_disk_loses_neither_the_run_nor_the_checkpoint_before(lab, monkeypatch, capsys):

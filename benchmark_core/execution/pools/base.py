@@ -1,7 +1,6 @@
 """The interface of a pool: a place where jobs run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
 from pathlib import Path
 
 from ...hardware import Hardware
@@ -38,8 +37,8 @@ class Pool(ABC):
         """Those on the machines that train. `folder` is where this machine keeps them."""
 
     @abstractmethod
-    def remove_checkpoints(self, running: RunningJob, identities: Collection[str]) -> None:
-        """These runs of the job have finished."""
+    def remove_checkpoints(self, running: RunningJob) -> None:
+        """The job has trained to its end."""
 
     def interrupt(self) -> list[RunningJob]:
         """Have the jobs write a last checkpoint, and return any that finished instead. Only `close` may follow."""

@@ -3,7 +3,6 @@
 import threading
 import time
 import uuid
-from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
@@ -111,11 +110,11 @@ class ClusterPool(Pool):
         self._saved = [(address, saved) for address, reply in replies.items() for saved in reply]
         return [saved for _, saved in self._saved]
 
-    def remove_checkpoints(self, running: RunningJob, identities: Collection[str]) -> None:
+    def remove_checkpoints(self, running: RunningJob) -> None:
         """It takes a call to every worker, which most short jobs can do without."""
-        had_one = any(not set(saved.identities).isdisjoint(identities) for _, saved in self._saved)
+        had_one = any(not set(saved.run_ids).isdisjoint(running.job.run_ids) for _, saved in self._saved)
         if had_one or time.monotonic() - running.began > running.job.checkpoint_seconds:
-            self._client.run(dask_worker.remove_checkpoints, identities, on_error="ignore")
+            self._client.run(dask_worker.remove_checkpoints, running.job.run_ids, on_error="ignore")
 
     def close(self) -> None:
         self._client.close()  # the scheduler then cancels its jobs
@@ -152,10 +151,10 @@ class ClusterPool(Pool):
         return sum(self._workers().values())
 
     def _hear(self, event: tuple[float, Any]) -> None:
-        _, (name, heartbeat, news) = event
+        _, (name, heartbeat, news, warning) = event
         for running in list(self._running.values()):
             if running.folder.name == name:
-                running.report(heartbeat and Heartbeat(*heartbeat), news)
+                running.report(heartbeat and Heartbeat(*heartbeat), news, warning)
 
 
 def _files_in(folder: Path) -> dict[str, bytes]:

@@ -52,8 +52,8 @@ def checkpoints() -> list[Saved]:
     return list(saved_in(_checkpoint_folder()).values())
 
 
-def remove_checkpoints(identities: Collection[str]) -> None:
-    remove(_checkpoint_folder(), identities)
+def remove_checkpoints(run_ids: Collection[str]) -> None:
+    remove(_checkpoint_folder(), run_ids)
 
 
 def _checkpoint_folder() -> Path:
@@ -81,7 +81,8 @@ def train(remote: RemoteJob) -> bytes | Refusal:
             pool.close()
             del _thread.topic
             return b""
-        dask_worker.log_event(remote.topic, [remote.name, list(running.heartbeat() or ()), running.news()])
+        event = [remote.name, list(running.heartbeat() or ()), running.news(), running.warning()]
+        dask_worker.log_event(remote.topic, event)
     result = Refusal(dask_worker.address, pool.refusals.pop()) if pool.refusals else _pack(running)
     for folder in filter(None, (running.folder, job.policy)):
         shutil.rmtree(folder, ignore_errors=True)
@@ -114,9 +115,9 @@ class _CommandPool(LocalPool):
 
 
 def _pack(running: RunningJob) -> bytes:
-    last_news = running.news()
+    last_news, warning = running.news(), running.warning()
     running.tidy()
-    running.report(None, last_news)
+    running.report(None, last_news, warning)
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for file in running.folder.rglob("*"):

@@ -1,7 +1,7 @@
 """Running jobs on this machine."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from dataclasses import replace
@@ -66,9 +66,9 @@ class LocalPool(Pool):
     def checkpoints(self, folder: Path) -> list[Saved]:
         return list(saved_in(folder).values())
 
-    def remove_checkpoints(self, running: RunningJob, identities: Collection[str]) -> None:
+    def remove_checkpoints(self, running: RunningJob) -> None:
         if running.job.checkpoints:
-            remove(running.job.checkpoints, identities)
+            remove(running.job.checkpoints, running.job.run_ids)
 
     def interrupt(self) -> list[RunningJob]:
         begun = {future: running for future, (running, _) in self._busy.items() if running.heartbeat()}

@@ -1,7 +1,7 @@
 """From one seed's tape to a stack's, in which every tensor has the seeds as its first axis.
 
 An operation runs once for the whole stack only where that is known to give each seed the bits that it gets alone.
-Any other runs seed by seed, which is always right. A GPU picks its kernels by size anyway, so there more are batched.
+Any other runs seed by seed, which is always right. That is known only of a CPU, so on a GPU each stack here is of one.
 """
 
 import warnings
@@ -41,7 +41,6 @@ _ROW_BY_ROW = _names(
     "_log_softmax_backward_data native_layer_norm native_layer_norm_backward"
 )
 """They add up each row in an order that the other rows do not affect."""
-_ON_A_GPU = _names("mm addmm bmm convolution convolution_backward") | _ROW_BY_ROW
 
 
 def batched(tape: Tape, inputs: list[Tensor], state: list[Tensor]) -> Tape:
@@ -106,7 +105,7 @@ def _elementwise(tape: Tape, step: Step, args: Any, kwargs: Any) -> Any:
     has_no_tail = result.nbytes % _BLOCK == 0 and all(each.shape == result.shape and _is_dense(each) for each in full)
     squares = step.function is aten.pow.Tensor_Scalar and step.args[1] in (1, 2)
     is_exact = squares or (step.name in _SAME_IN_TAILS and "alpha" not in kwargs)
-    if result.is_cpu and not is_exact and not has_no_tail:
+    if not is_exact and not has_no_tail:
         return None
 
     def aligned(tensor: Tensor) -> Tensor:
@@ -121,7 +120,7 @@ def _elementwise(tape: Tape, step: Step, args: Any, kwargs: Any) -> Any:
 def _vmapped(tape: Tape, step: Step, args: Any, kwargs: Any) -> Any:
     if not step.operands:
         return None
-    is_exact = step.is_view or step.name in _MOVES or (not step.operands[0].is_cpu and step.name in _ON_A_GPU)
+    is_exact = step.is_view or step.name in _MOVES
     if not is_exact and step.name not in _ROW_BY_ROW:
         return None
 

@@ -31,7 +31,7 @@ class Graphs:
     def capture(self, replays: Sequence[Replay], inputs: Sequence[Tensor]) -> Replay | None:
         """As `in_turn`, or None if the replays wait for the host. It runs them once, which changes their state."""
         fixed, graph = [tensor.contiguous().clone() for tensor in inputs], torch.cuda.CUDAGraph()
-        with torch.cuda.device(self._main.device):
+        with torch.cuda.device(self._main.device), torch.cuda.stream(torch.cuda.current_stream()):  # whatever is raised
             if self._waits_for_host(replays, fixed):  # this also sets up the libraries on each stream
                 return None
             with torch.cuda.graph(graph, self._pool, self._main, capture_error_mode="thread_local"):

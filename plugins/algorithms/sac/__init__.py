@@ -28,6 +28,9 @@ class SacParams(ReplayParams):
     target_entropy_ratio: float = Field(
         0.6, ge=0, lt=1, description="For discrete actions, `auto` is this times ln(the number of allowed actions)."
     )
+    relative_entropy: bool = Field(
+        True, description="For discrete actions, count entropy from the uniform policy's, so that delay earns no bonus."
+    )
 
     @field_validator("ent_coef", mode="before")
     @classmethod

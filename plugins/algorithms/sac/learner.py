@@ -86,8 +86,10 @@ class SacModel(Model):
         return (p * torch.minimum(*map(self.levelled, critic(observations)))).sum(-1), -(p * log_p).sum(-1)
 
     def td_target(self, batch: SacBatch) -> Tensor:
-        """y = r + γ·(E[min Q̄(s′, a′)] + α·H(π(·|s′))): [batch]"""
+        """y = r + γ·(E[min Q̄(s′, a′)] + α·H(π(·|s′))): [batch]. H may be counted from its most."""
         next_q, next_entropy = self.expectations(batch.next_observations, self.target, batch.next_noise)
+        if self.branches and self.params.relative_entropy:
+            next_entropy = next_entropy - self.most_entropy(batch.next_observations)
         return batch.rewards + batch.discounts * (next_q + self.alpha * next_entropy)
 
     def critic_loss(self, batch: SacBatch, twins: list[Tensor]) -> Tensor:
@@ -122,11 +124,13 @@ class SacModel(Model):
         p = self.params
         if p.target_entropy != "auto":
             return p.target_entropy
-        if not self.branches:
-            return -self.outputs
+        return p.target_entropy_ratio * self.most_entropy(observations) if self.branches else -self.outputs
+
+    def most_entropy(self, observations: Observations) -> Tensor | float:
+        """That of a uniform choice among the allowed actions."""
         if observations.masks is None:
-            return p.target_entropy_ratio * sum(map(math.log, self.branches))
-        return p.target_entropy_ratio * sum(part.sum(-1).log() for part in observations.masks.split(self.branches, -1))
+            return sum(map(math.log, self.branches))
+        return sum(part.sum(-1).log() for part in observations.masks.split(self.branches, -1))
 
     def levelled(self, q: Tensor) -> Tensor:
         """The same sums, with every branch at the same mean.

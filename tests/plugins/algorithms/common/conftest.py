@@ -18,6 +18,7 @@ BRISK = {
 }
 PLAIN = {name: {"weight_decay": 0} for name in ALGORITHMS}
 PLAIN["dqn"] |= {"double": False, "dueling": False}
+PLAIN["sac"] |= {"relative_entropy": False}
 
 
 @pytest.fixture(scope="session")

@@ -73,6 +73,16 @@ def test_discrete_sac_leaves_forbidden_actions_out_of_values_and_entropies(build
     assert gradients(sac.models[0], "log_alpha")[0].item() == pytest.approx(0.8 * log(2))
 
 
+@pytest.mark.parametrize(("mask", "entropy"), [(None, log(2) - log(3)), ([True, True, False], 0)])
+def test_relative_entropy_is_counted_from_a_uniform_choice_among_the_allowed_actions(build, mask, entropy):
+    sac = build("sac", STATES, spaces.Discrete(3), net_arch=[], batch_size=1, ent_coef=1, relative_entropy=True)
+    set_tables(sac, "policy", [[0, 0, 0], [0, 0, -99]])
+    set_tables(sac, "critic", *[[[0] * 3] * 2] * 2)
+    set_tables(sac, "target", *[[[0] * 3] * 2] * 2)
+    loss = sac.update(from_0_to_1(sac, [0], 1.0, 1.0, masks=(mask, mask)))["critic_loss"]
+    assert loss.item() == pytest.approx((1 + entropy) ** 2)
+
+
 def test_sac_is_blind_to_how_a_critic_splits_a_constant_between_branches(build):
     sac = build("sac", STATES, spaces.MultiDiscrete([2, 2]), net_arch=[], batch_size=1, ent_coef=0)
     set_tables(sac, "policy", [[0] * 4] * 2)
