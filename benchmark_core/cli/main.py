@@ -49,7 +49,15 @@ def _stepmark(
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # end as tidily as on Ctrl-C
+    interrupts: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, interrupt)  # end as tidily as on Ctrl-C
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as a shell has it for a job in the background
+        signal.signal(signal.SIGINT, interrupt)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", newline="")  # alike everywhere: Windows' code pages lack × and γ
@@ -62,3 +70,7 @@ def main() -> None:
     except OSError as error:
         print(f"stepmark: {error}. Finished runs are kept; run the command again once that is mended.", file=sys.stderr)
         sys.exit(1)
+    except RuntimeError:  # what DuckDB makes of an interrupt
+        if not interrupts:
+            raise
+        sys.exit(130)

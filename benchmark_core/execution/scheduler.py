@@ -44,10 +44,10 @@ class Scheduler:
         self._display.begin(jobs)
         try:
             self._follow_jobs()
-        except KeyboardInterrupt:
+        except BaseException:  # not only KeyboardInterrupt: DuckDB turns that into an error of its own
             with suppress(KeyboardInterrupt):
                 time.sleep(0.1)  # programs such as `timeout` pass one signal on twice
-            self._display.note("interrupted: saving checkpoints; interrupt again to stop at once", "yellow")
+            self._display.note("stopping: saving checkpoints; press Ctrl-C to stop at once", "yellow")
             for running in self._pool.interrupt():
                 self._store(running)
             raise
