@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from .syntax import NOT_FOR_TRAINING
+
 _PLAIN = (str, Number, list, tuple, dict, set, PurePath, Enum, np.ndarray)
 _HOLDERS = {partial: ("func", "args", "keywords"), MethodType: ("__func__", "__self__")}
 
@@ -92,8 +94,7 @@ class LiveCode:
             members = {
                 k: v
                 for k, v in vars(value).items()
-                if isinstance(v, FunctionType)
-                or not (k.startswith(("__", "_abc")) or k in ("search", "check_params", "check_steps"))
+                if isinstance(v, FunctionType) or not (k.startswith(("__", "_abc")) or k in NOT_FOR_TRAINING)
             }
             return [self._describe(value.__bases__), [(k, self._describe(v)) for k, v in sorted(members.items())]]
         used = [value.__globals__[name] for name in _global_names(value.__code__) if name in value.__globals__]

@@ -12,7 +12,7 @@ from ..discovery.imports import imports_in
 
 Members = frozenset[tuple[str, str]]
 """Classes by their qualified names, each with the name of a member."""
-_NOT_FOR_TRAINING = ("search", "check_params", "check_steps")
+NOT_FOR_TRAINING = ("search", "check_params", "check_steps")
 _VOCABULARY = ("benchmark_core", "pydantic", "typing")
 """Importing one more name from these changes nothing until it is used."""
 
@@ -20,7 +20,7 @@ _VOCABULARY = ("benchmark_core", "pydantic", "typing")
 @lru_cache(maxsize=8)
 def declarations(plugins: tuple[Any, ...]) -> dict[str, Members]:
     """By module: what plugins declare only for `tune` and `check`; and their parameters, whose values runs record."""
-    found = [(cls, name) for plugin in plugins for cls in plugin.__mro__ for name in (*_NOT_FOR_TRAINING, "Params")]
+    found = [(cls, name) for plugin in plugins for cls in plugin.__mro__ for name in (*NOT_FOR_TRAINING, "Params")]
     for model in _models([plugin.Params for plugin in plugins], set()):
         found += [(model, name) for name, field in model.model_fields.items() if not field.exclude]
     modules: dict[str, set[tuple[str, str]]] = {}
@@ -53,8 +53,8 @@ def read_module(
     except SyntaxError:  # importing it will say so, in the runs that use it
         return hashlib.sha256(source).hexdigest()[:12], []
     used = {n.attr for n in ast.walk(tree) if isinstance(n, ast.Attribute) and ast.unparse(n.value) in ("self", "cls")}
-    dropped = _prune(tree, "", frozenset(m for m in declared if m[1] not in used.intersection(_NOT_FOR_TRAINING)))
-    searches = [statement for statement in dropped if _defined(statement) in _NOT_FOR_TRAINING]
+    dropped = _prune(tree, "", frozenset(m for m in declared if m[1] not in used.intersection(NOT_FOR_TRAINING)))
+    searches = [statement for statement in dropped if _defined(statement) in NOT_FOR_TRAINING]
     tree.body = _without(tree.body, unrelated | _constants_behind(searches, tree.body))
     return hashlib.sha256(ast.unparse(tree).encode()).hexdigest()[:12], list(imports_in(tree))
 

@@ -21,7 +21,8 @@ from ..records.settings import Handling, Settings, Wrapper
 from ..suite.load import LoadedSuite
 from ..suite.variants import EnvironmentVariant
 from ..suite.yaml import KeyPath
-from ..training import episodes
+from ..training import copies, episodes
+from ..training import seeding as generators
 from ..training.copies import Copies
 from . import trial
 from .plan import Pair, Plan
@@ -104,7 +105,7 @@ class _Trial:
     def __init__(self, suite: LoadedSuite, pair: Pair, preload: Callable[[], None]) -> None:
         self._plugins, self._settings, self._preload = suite.plugins, pair.settings, preload
         self._timeout = 10 * suite.keys.timeout + 10  # the suite's is for one step
-        key = digest([pair.environment_key, *map(inspect.getsource, (trial, episodes, conform))])
+        key = digest([pair.environment_key, *map(inspect.getsource, (trial, episodes, conform, copies, generators))])
         self._note = platformdirs.user_cache_path("stepmark") / "trials" / f"{key}.json"
 
     def outcome(self) -> dict[str, Any]:

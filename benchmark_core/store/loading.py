@@ -96,7 +96,8 @@ def _load_together(connection: Connection, plans: Any, attempts: Any) -> str | N
         if attempts:
             _load_tables(connection, _load_records(connection, attempts))
     except Exception as error:
-        if isinstance(error, duckdb.Error) and not isinstance(error, QUERY_ERRORS):
+        is_interrupt = type(error) is RuntimeError  # as DuckDB passes one on
+        if is_interrupt or (isinstance(error, duckdb.Error) and not isinstance(error, QUERY_ERRORS)):
             raise
         connection.rollback()
         return repr(error)[:200]
