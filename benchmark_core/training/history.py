@@ -99,7 +99,8 @@ class History:
         return True
 
     def _replays_alike(self, stretch: _Stretch) -> bool:
-        last_reset, last_step = (), ()
+        last_reset: Sequence[Any] = ()
+        last_step: Sequence[Any] = ()
         for call in stretch.calls:
             if type(call) is _Reset:
                 last_reset = self._reset(**call.arguments)
