@@ -38,7 +38,7 @@ PPO_WIDE = PPO | {"n_envs": 8, "n_steps": 128, "batch_size": 256, "n_epochs": 4}
 PPO_CNN = PPO | {"n_steps": 256, "batch_size": 32, "n_epochs": 3, "net_arch": []}
 AS_THE_PEERS = {
     "dqn": {"double": False, "dueling": False},
-    "ppo": {"activation_fn": "tanh", "scale_actions": False},
+    "ppo": {"activation_fn": "tanh", "scale_actions": False, "layer_norm": False},
     "sac": {},
 }
 

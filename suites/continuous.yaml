@@ -35,6 +35,7 @@ algorithms:
       gae_lambda: 0.95
       ent_coef: 0
       weight_decay: 0
+      layer_norm: false
       scale_actions: false
       scale_rewards: false
   sac:

@@ -61,6 +61,7 @@ algorithms:
         features_dim: 128
         net_arch: [128]
         activation_fn: silu
+        layer_norm: false
         max_grad_norm: null
         adam_epsilon: 1e-8
         weight_decay: 0

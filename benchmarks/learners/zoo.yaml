@@ -71,7 +71,13 @@ algorithms:
   sb3-dqn: *dqn
   ppo:
     <<: *ppo
-    params: {<<: *ppo-params, weight_decay: 0, scale_rewards: false, activation_fn: tanh, scale_actions: false}
+    params:
+      <<: *ppo-params
+      weight_decay: 0
+      scale_rewards: false
+      activation_fn: tanh
+      scale_actions: false
+      layer_norm: false
   sb3-ppo: *ppo
   sac: {<<: *sac, params: {<<: *sac-params, weight_decay: 0, scale_rewards: false}}
   sb3-sac: *sac

@@ -66,7 +66,7 @@ class Reader(nn.Module):
         sensors, values = blueprint.sensors, list[Tensor]()
         for i, (sensor, frame) in enumerate(zip(sensors, frames, strict=False)):
             if sensor.categories:
-                values.append(frame.new_zeros(len(frame), sensor.categories, dtype=torch.float32).scatter_(1, frame, 1))
+                values.append(frame.new_zeros(len(frame), sensor.categories, dtype=torch.float32).scatter(1, frame, 1))
             elif blueprint.params.features_extractor_class:
                 values.append(_for_extractor(sensor, frame))
             elif sensor.is_2d:

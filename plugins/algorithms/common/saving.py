@@ -10,7 +10,7 @@ from torch import Tensor
 from .model import Model
 
 _FILE = "weights.npz"
-_UNNAMED_PARAMS = {"grid_encoder": "flat", "scale_actions": False}
+_UNNAMED_PARAMS = {"grid_encoder": "flat", "scale_actions": False, "layer_norm": False}
 """How a policy with unnamed arrays acted. Its record cannot say, as these parameters came later."""
 
 

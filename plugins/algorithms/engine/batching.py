@@ -118,7 +118,7 @@ def _elementwise(tape: Tape, step: Step, args: Any, kwargs: Any) -> Any:
 
 
 def _vmapped(tape: Tape, step: Step, args: Any, kwargs: Any) -> Any:
-    if not step.operands:
+    if not step.operands or (step.written and step.name.startswith("scatter")):  # vmap's own loop crashes under Wine
         return None
     is_exact = step.is_view or step.name in _MOVES
     if not is_exact and step.name not in _ROW_BY_ROW:

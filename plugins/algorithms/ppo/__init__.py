@@ -16,13 +16,14 @@ if TYPE_CHECKING:
 
 
 class PpoParams(LearnerParams):
+    layer_norm: bool = default(LearnerParams, "layer_norm", True)
     batch_size: Positive = default(LearnerParams, "batch_size", 128)
     n_envs: int = default(LearnerParams, "n_envs", 8)
     max_grad_norm: float | None = default(LearnerParams, "max_grad_norm", 0.5)
     adam_epsilon: float = default(LearnerParams, "adam_epsilon", 1e-5)
     n_steps: Positive = Field(64, description="Steps of each copy in a rollout.")
     n_epochs: int = Field(10, ge=1, description="Passes over each rollout.")
-    gae_lambda: float = Field(0.95, ge=0, le=1, description="λ of generalised advantage estimation.")
+    gae_lambda: float = Field(0.9, ge=0, le=1, description="λ of generalised advantage estimation.")
     time_horizon: Positive | None = Field(
         None, description="Advantages stop, and bootstrap, every so many steps of an episode; null for never."
     )

@@ -18,6 +18,7 @@ BRISK = {
 }
 PLAIN = {name: {"weight_decay": 0} for name in ALGORITHMS}
 PLAIN["dqn"] |= {"double": False, "dueling": False}
+PLAIN["ppo"] |= {"layer_norm": False}
 PLAIN["sac"] |= {"relative_entropy": False}
 
 
