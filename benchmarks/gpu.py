@@ -6,6 +6,7 @@ Without a GPU it does the same on the CPU, with a tenth of the steps, and leaves
 """
 
 import argparse
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -58,9 +59,11 @@ def main() -> None:
         parser.error(f"no such row: {', '.join(unknown)}")
 
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    os.environ["STEPMARK_CUDA_GRAPHS"] = "1"
     pytest = [sys.executable, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=8", "--quiet"]
     if not arguments.no_tests:
-        subprocess.run([*pytest, "tests/plugins/algorithms", f"--device={device}"], cwd=ROOT, check=True)
+        tests = ["tests/plugins/algorithms", "tests/training/test_checkpoints.py"]
+        subprocess.run([*pytest, *tests, f"--device={device}"], cwd=ROOT, check=True)
     rows = (measure(shortened(name, device), device) for name in arguments.rows or STEPS if is_installed(ROWS[name]))
     if device == "cuda":
         record("gpu", rows, keys=2)

@@ -36,6 +36,7 @@ def pytest_addoption(parser):
 def device(request):
     """On a GPU, in full float32, so that its numbers can be held against a CPU's."""
     if (name := request.config.getoption("device")) != "cpu":
+        os.environ["STEPMARK_CUDA_GRAPHS"] = "1"
         repeat_on_gpus()
         sys.modules["torch"].backends.cudnn.allow_tf32 = False
     return name

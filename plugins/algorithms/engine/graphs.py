@@ -14,6 +14,8 @@ from torch import Tensor
 from .nests import map_tensors
 
 Replay = Callable[..., Any]
+SWITCH = "STEPMARK_CUDA_GRAPHS"
+"""The environment variable that switches graphs on. They stay off by default until they have run on a GPU."""
 
 
 def in_turn(replays: Sequence[Replay]) -> Replay:

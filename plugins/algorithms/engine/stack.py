@@ -1,5 +1,6 @@
 """The models of several seeds, whose methods are called together."""
 
+import os
 import sys
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from .batching import batched, stacked
-from .graphs import Graphs, Replay, in_turn
+from .graphs import SWITCH, Graphs, Replay, in_turn
 from .kernels import keep_freed_memory
 from .nests import map_tensors, tensors_in
 from .python_state import global_generators, python_state
@@ -58,7 +59,7 @@ class Stack:
         self._summaries: dict[Hashable, str] = {}
         self._replays: dict[Hashable, Replay] = {}
         device = next(iter(self.tensors.values())).device
-        self._graphs = Graphs(len(models), device) if device.type == "cuda" else None
+        self._graphs = Graphs(len(models), device) if device.type == "cuda" and os.environ.get(SWITCH) else None
         self._python_state = self._first_python_state = python_state(self.models)
 
     @np.errstate(all="ignore")  # some kernels are numpy's, and a seed that diverges is reported as such
