@@ -1,4 +1,5 @@
 # SAC and PPO on pixel GridWorld: the first steps of paper-tuned, whose learning rates fall to 0 at 100,000.
+# PPO differs in ent_coef and vf_coef, which were chosen on seeds 100 to 102.
 seeds: 5
 device: cpu
 evaluation: {every: 100k, episodes: 100}
@@ -37,4 +38,5 @@ algorithms:
       batch_size: 64
       n_epochs: 3
       gae_lambda: 0.8
-      ent_coef: 0.01
+      ent_coef: 0.1  # or it learns to stand still before it has learnt to see
+      vf_coef: 5  # returns are small here, and it is the value that teaches the encoder
