@@ -5,7 +5,6 @@ A process that is killed cannot tidy up, but the system closes its pipes. The ke
 
 import os
 import signal
-import subprocess
 import sys
 from contextlib import suppress
 
@@ -13,7 +12,12 @@ from contextlib import suppress
 def end(player: int) -> None:
     """Kill a player and whatever it started."""
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(player)], capture_output=True)
+        import psutil
+
+        with suppress(psutil.Error):
+            for process in [psutil.Process(player), *psutil.Process(player).children(recursive=True)]:
+                with suppress(psutil.Error):
+                    process.kill()
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(player, signal.SIGKILL)

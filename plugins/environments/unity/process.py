@@ -28,7 +28,7 @@ class Process:
             self._log, self._printed = log_file.absolute(), log_file.with_suffix(".out")
             self._log.unlink(missing_ok=True)
             resources.callback(self._drop_empty_output)
-            script = [sys.executable, "-I", "-S", keeper.__file__]
+            script = [sys.executable, "-I", keeper.__file__]
             guard = resources.enter_context(subprocess.Popen(script, stdin=subprocess.PIPE, start_new_session=True))
             self._player = self._start([*command, "-logFile", str(self._log)], folder)
             resources.callback(self._player.wait)
