@@ -80,7 +80,8 @@ class Lab:
         yaml = YAML(typ="safe", pure=True)
         yaml.sort_base_mapping_type_on_output = False
         device = {} if self.device == "cpu" else {"device": self.device}
-        yaml.dump({"seeds": 1, "plugins": [str(TOYS)], **device, **suite}, self.folder / name)
+        with (self.folder / name).open("w", encoding="utf-8") as stream:
+            yaml.dump({"seeds": 1, "plugins": [str(TOYS)], **device, **suite}, stream)
         return self.folder / name
 
     def run(self, suite, **options):

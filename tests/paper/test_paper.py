@@ -127,6 +127,7 @@ def shrunk(keys):
     return {key: small.get(key) or shrunk(value) for key, value in keys.items()}
 
 
+@pytest.mark.slow
 def test_one_command_fills_the_page_from_the_results(lab):
     (lab.folder / "docs" / "images").mkdir(parents=True)
     pages = [shutil.copy(ROOT / name, lab.folder / name) for name in ("README.md", "docs/paper.md", "docs/speed.md")]
