@@ -121,7 +121,8 @@ def test_no_file_that_came_with_other_peoples_results_is_imported(lab, here, tra
     source = "import gymnasium, pathlib\npathlib.Path('ran').touch()\nclass Theirs(gymnasium.Wrapper): pass"
     lab.write("theirs.py", source)
     run = trained("random", params=False, steps=4, environment=CART_POLE | {"wrappers": ["theirs.Theirs"]})
-    shutil.rmtree(lab.folder / "state")
+    for name, value in lab.home("another user").items():
+        monkeypatch.setenv(name, value)
     Path("ran").unlink()
     monkeypatch.delitem(sys.modules, "theirs")
     assert str(lab.folder) in sys.path
