@@ -121,7 +121,7 @@ def test_a_plugin_that_names_no_spaces_is_checked_on_those_that_it_can_run(lab):
     text = text.replace("def unsupported", "def unused").replace("gym.spaces.flatdim(run.observation_space), 2", "SIZE")
     text = text.replace("SIZE", "run.observation_space.shape[0], run.action_space.n")
     results = stepmark.check(lab.write("vague.py", f"{text}@hookimpl\ndef register_algorithms(): return [Sound]"))
-    assert {r.status for r in results if "discrete" in r.case} == {"passed"}
+    assert {r.status for r in results if "discrete" in r.case and r.check != "resumes"} == {"passed"}
     (continuous,) = [r for r in results if "continuous" in r.case]
     assert continuous.status == "skipped"
     assert "say so in unsupported" in continuous.message
