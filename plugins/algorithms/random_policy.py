@@ -20,10 +20,10 @@ class Random(Algorithm):
 
     def learn(self, env: Any) -> None:
         while True:
-            self.run.checkpoint()
             env.reset()
             ended = False
             while not ended:
+                self.run.checkpoint()
                 _, _, terminated, truncated, _ = env.step(self._sample(env.action_masks() if self.run.masked else None))
                 ended = terminated or truncated
 

@@ -197,6 +197,7 @@ def test_shards_on_unlike_machines_cover_every_run_once(lab):
     assert len(ids) == len(set(ids)) == 22
 
 
+@pytest.mark.slow
 def test_a_lost_workers_job_goes_on_from_its_checkpoint_on_that_machine(lab, cluster):
     suite = {"steps": "300k", "checkpoint_seconds": 0.05, "environments": ["gridworld"], "algorithms": ["q-learning"]}
     cluster.add_worker("first", **lab.home("machine"))

@@ -22,6 +22,7 @@ CASES = {
     "dqn": (GRID, {"params": REPLAY, "observation": "vector"}),
     "ppo": (CARTPOLE, {"params": ROLLOUTS, "normalize": BOTH, "wrappers": STACKED}),
     "sac": (PENDULUM, {"params": REPLAY}),
+    "random": (PENDULUM, {}),
     "q-learning": (GRID | {"train_wrappers": ["NormalizeReward"]}, {}),
     "sb3-ppo": (PENDULUM, {"params": ROLLOUTS | {"use_sde": True}, "normalize": BOTH}),
     "sb3-dqn": (CARTPOLE | {"train_wrappers": ["NormalizeReward"]}, {"params": REPLAY}),

@@ -78,6 +78,8 @@ def test_no_player_outlives_its_run(lab, puppet, suite, victim):
     worker, *players = (psutil.Process(int(pid)) for pid in (lab.folder / "pids").read_text().split())
     if victim == "interrupt":
         command.send_signal(signal.SIGINT)
+        next(line for line in command.stderr if "press Ctrl-C" in line)  # a stalled job comes to no checkpoint
+        command.send_signal(signal.SIGINT)
     else:
         (worker if victim == "worker" else command).kill()
     lab.wait_for(lambda: not lab.alive(players))

@@ -80,6 +80,7 @@ def test_wrappers_apply_to_training_and_evaluation(lab, stand_in, suite):
     assert lab.value("SELECT returns FROM evaluations WHERE step = 40") == pytest.approx([-0.02] * 3)
 
 
+@pytest.mark.slow
 def test_runs_at_once_give_the_numbers_of_runs_in_turn_however_often_evaluated(lab, stand_in, suite):
     def results():
         episodes = lab.sql("SELECT * EXCLUDE (run_id) FROM episodes ORDER BY ALL")
@@ -94,6 +95,7 @@ def test_runs_at_once_give_the_numbers_of_runs_in_turn_however_often_evaluated(l
     assert lab.replay(lab.value("SELECT run_id FROM runs WHERE seed = 1")).returns == together[1][1]
 
 
+@pytest.mark.slow
 def test_a_run_follows_its_builds_files_and_not_their_place(lab, puppet, suite, monkeypatch):
     plan, moved = lab.suite(suite(puppet("targets"))), lab.folder / "elsewhere"
     assert stepmark.run(plan, lab.results).completed == 1
