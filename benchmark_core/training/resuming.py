@@ -18,7 +18,7 @@ from .meter import Meter
 from .normalizer import Normalizer
 from .seeding import generators_around, set_states, states_of
 
-_MOST_SHARE = 1 / 25
+_MOST_SHARE = 0.03
 """Of a job's time. Checkpoints that take over a second each are spaced out to keep within it."""
 
 
