@@ -76,7 +76,7 @@ def preload_for(job: Job) -> Callable[[], None]:
 
 def _preload(modules: tuple[str, ...], algorithm: str, environment: str) -> None:
     """Do once what each job would repeat: imports, pydantic's schemas, and reading the installed plugins' source."""
-    import_all([*modules, "encodings.cp437"])  # zipfile would import that in every job
+    import_all([*modules, "encodings.cp437", "numpy.ma"])  # zipfile and numpy would import those in every job
     of_machine()
     for model in (Record, Settings, Handling):
         model.model_rebuild()
