@@ -43,8 +43,10 @@ from .reporting.model import (
     Report as Report,
     RunResult as RunResult,
     Scale as Scale,
+    Source as Source,
     Standing as Standing,
     Table as Table,
+    Trial as Trial,
     Verdict as Verdict,
 )
 from .reporting.reporter import report as report

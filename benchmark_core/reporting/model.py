@@ -54,8 +54,9 @@ class RunResult:
 class Curve:
     """A measure over the course of training. The mean stands only where every finished run has a value."""
 
-    source: Literal["evaluation", "training"]
-    measure: Literal["return", "win_rate"]
+    source: Literal["evaluation", "training", "logged"]
+    measure: str
+    """`return` or `win_rate`; or the name under which the learner logged it."""
     steps: tuple[int, ...]
     seconds: Series
     mean: Series
@@ -66,13 +67,25 @@ class Curve:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """One choice of parameters that tuning tried. Its score is from the tuning seeds, so the best one flatters."""
+
+    number: int
+    params: dict[str, Any]
+    """Those that differ between the trials."""
+    budget: int
+    final_return: Estimate | None
+
+
+@dataclass(frozen=True)
 class Outcome:
     """One algorithm on one environment. Estimates are means over runs, and None if a run failed."""
 
     algorithm: str
     environment: str
     observation: str
-    budget: int
+    budget: int | None
+    """None for imported scores that have no steps."""
     n_planned: int
     n_completed: int
     n_failed: int
@@ -96,6 +109,21 @@ class Outcome:
     settings: dict[str, Any] = field(repr=False)
     runs: tuple[RunResult, ...] = field(repr=False)
     curves: tuple[Curve, ...] = field(repr=False)
+    suite: str = ""
+    """The name of its `Source`."""
+    imported: bool = False
+    provenance: dict[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
+    """As the report has it, for these runs alone."""
+    entry: str = ""
+    """The algorithm's label less what a sweep added. The variants of one sweep share it."""
+    swept: dict[str, Any] = field(default_factory=dict)
+    """This variant's value of each swept parameter."""
+    environment_entry: str = ""
+    environment_swept: dict[str, Any] = field(default_factory=dict)
+    trials: tuple[Trial, ...] = field(default=(), repr=False)
+    """Of the tuning of this pair, if the results hold it."""
+    metrics: tuple[Curve, ...] = field(default=(), repr=False)
+    """What the learner logged."""
 
 
 @dataclass(frozen=True)
@@ -177,10 +205,24 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Source:
+    """One of the stored suites that a report compares."""
+
+    name: str
+    """Such as `demo`, or `demo@1` for the version before."""
+    text: str = field(repr=False)
+    """The suite's file; for imported scores, a comment that says where they came from."""
+    overrides: tuple[str, ...] = ()
+    """Each `--set KEY=VALUE` that it was run with, as `KEY=VALUE`. The text does not show them."""
+    imported: bool = False
+
+
+@dataclass(frozen=True)
 class Report:
-    """Everything that is known about one suite's current plan."""
+    """Everything that is known about the suites that are compared."""
 
     suite: str
+    """The suite's name, or the names of several joined by `+`."""
     baseline: str | None
     algorithms: tuple[str, ...]
     environments: tuple[str, ...]
@@ -200,3 +242,4 @@ class Report:
     """What plugins added."""
     test: str | None = None
     """The test that it ranks on, if any. Final returns and win rates are then that test's, and there are no curves."""
+    sources: tuple[Source, ...] = field(default=(), repr=False)

@@ -119,12 +119,14 @@ def scale_of(environment: str, outcomes: Mapping[str, Outcome]) -> Scale | None:
 
 
 def has_unequal_budgets(outcomes: Mapping[str, Outcome]) -> bool:
-    return len({outcome.budget for outcome in outcomes.values()}) > 1
+    """A budget that is not known equals no other."""
+    budgets = {outcome.budget for outcome in outcomes.values()}
+    return len(budgets) > 1 or (None in budgets and len(outcomes) > 1)
 
 
 def shared_mark(outcomes: Mapping[str, Outcome]) -> int:
     """The largest mark within every budget at which all algorithms with a completed run were evaluated, or 0."""
-    least = min(outcome.budget for outcome in outcomes.values())
+    least = min(outcome.budget or 0 for outcome in outcomes.values())
     marks = [
         {step for curve in outcome.curves if curve.source == "evaluation" for step in curve.steps if step <= least}
         for outcome in outcomes.values()

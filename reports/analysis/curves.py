@@ -20,23 +20,38 @@ def curves(runs: Sequence[StoredRun]) -> Iterator[Curve]:
         yield from _curve("evaluation", measure, runs, marks, np.array(values))
     ends = np.unique(np.concatenate([run.training["step"] for run in runs]))
     for measure, column in ("return", "returns"), ("win_rate", "wins"):
-        values = [_held(ends, run, run.training[column] / run.training["episodes"]) for run in runs]
+        values = [
+            _held(ends, run, run.training["step"], run.training[column] / run.training["episodes"]) for run in runs
+        ]
         yield from _curve("training", measure, runs, ends, np.array(values))
 
 
+def metric_curves(runs: Sequence[StoredRun]) -> Iterator[Curve]:
+    nothing = dict.fromkeys(("step", "value"), np.empty(0))
+    for name in sorted({name for run in runs for name in run.metrics}):
+        logs = [run.metrics.get(name, nothing) for run in runs]
+        ends = np.unique(np.concatenate([log["step"] for log in logs]))
+        values = [_held(ends, run, log["step"], log["value"]) for run, log in zip(runs, logs, strict=True)]
+        yield from _curve("logged", name, runs, ends, np.array(values))
+
+
 def _curve(
-    source: Literal["evaluation", "training"], measure: str, runs: Sequence[StoredRun], steps: Array, values: Array
+    source: Literal["evaluation", "training", "logged"],
+    measure: str,
+    runs: Sequence[StoredRun],
+    steps: Array,
+    values: Array,
 ) -> Iterator[Curve]:
     """`values` is shaped (runs, steps)."""
     if not np.isfinite(values).any():
         return
     mean, low, high = mean_interval(values.T)
-    bounds = SHARE if measure == "win_rate" else ANY
+    bounds = SHARE if measure == "win_rate" and source != "logged" else ANY
     seconds = np.array([_seconds(run, steps) for run in runs])
     seeds = [run.row["seed"] for run in runs]
     yield Curve(
         source=source,
-        measure="win_rate" if measure == "win_rate" else "return",
+        measure=measure,
         steps=tuple(steps.astype(int).tolist()),
         seconds=series(seconds.mean(axis=0)),
         mean=series(mean),
@@ -53,9 +68,8 @@ def _placed(steps: Array, known: Array, values: Array) -> Array:
     return placed
 
 
-def _held(steps: Array, run: StoredRun, values: Array) -> Array:
-    """A span in which no episode ended keeps the value before it, up to where a failed run stopped."""
-    known = run.training["step"]
+def _held(steps: Array, run: StoredRun, known: Array, values: Array) -> Array:
+    """A span without a value keeps the value before it, up to where a failed run stopped."""
     held = np.append(values, np.nan)[np.searchsorted(known, steps, side="right") - 1]
     return held if run.row["status"] == "completed" else np.where(steps <= known.max(initial=0), held, np.nan)
 

@@ -2,24 +2,25 @@
 
 import json
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
 import numpy as np
 
-from benchmark_core import Outcome, RunResult
+from benchmark_core import Outcome, RunResult, Trial
 
-from .curves import curves
+from .curves import curves, metric_curves
 from .estimates import POSITIVE, SHARE, finite, mean_over_runs
+from .labels import sweep_of
 from .stored_runs import StoredRun
 
 _COPIED = ["run_id", "seed", "status", "steps", "stale", "fingerprint", "device", "error"]
 _COPIED += ["torch_version", "gpu", "training_id", "resumes", "dropped_episodes", "inexact_resumes"]
 
 
-def outcome(stored: Sequence[StoredRun], with_curves: bool) -> Outcome:
+def outcome(stored: Sequence[StoredRun], trials: Sequence[dict[str, Any]], with_curves: bool) -> Outcome:
     first = stored[0].row
     runs = tuple(map(_run_result, stored))
     statuses = Counter(run.status for run in runs)
@@ -27,6 +28,10 @@ def outcome(stored: Sequence[StoredRun], with_curves: bool) -> Outcome:
     scored = [] if statuses["failed"] else finished
     threshold = finite(first["threshold"])
     waits = [math.inf if run.steps_to_threshold is None else run.steps_to_threshold for run in finished]
+    settings = _settings(first)
+    entry, swept = sweep_of(first["algorithm"], settings["params"])
+    environment_entry, environment_swept = sweep_of(first["environment"], settings["environment_params"])
+    drawn = [run for run in stored if with_curves and run.row["status"] != "pending"]
     return Outcome(
         algorithm=first["algorithm"],
         environment=first["environment"],
@@ -49,11 +54,43 @@ def outcome(stored: Sequence[StoredRun], with_curves: bool) -> Outcome:
         reference_low=finite(first["reference_low"]),
         reference_high=finite(first["reference_high"]),
         tuning=first["tuning"],
-        settings=_settings(first),
+        settings=settings,
         runs=runs,
-        curves=tuple(curves([run for run in stored if run.row["status"] != "pending"]))
-        if finished and with_curves
-        else (),
+        curves=tuple(curves(drawn)) if drawn else (),
+        suite=first["suite"],
+        imported=first["imported"],
+        provenance=provenance(stored),
+        entry=entry,
+        swept=swept,
+        environment_entry=environment_entry,
+        environment_swept=environment_swept,
+        trials=_trials(trials),
+        metrics=tuple(metric_curves(drawn)),
+    )
+
+
+def provenance(runs: Sequence[StoredRun]) -> dict[str, tuple[str, ...]]:
+    seen: dict[str, dict[str, None]] = defaultdict(dict)
+    for text, device in dict.fromkeys((run.row["provenance"], run.row["device"]) for run in runs):
+        facts = _parsed(text)
+        packages = facts.pop("packages", None) or {}
+        for name, value in {**facts, "device": device, **packages}.items():
+            if value is not None and name != "suite_text":
+                seen[name][str(value)] = None
+    return {name: tuple(values) for name, values in seen.items()}
+
+
+def _trials(rows: Sequence[dict[str, Any]]) -> tuple[Trial, ...]:
+    tried = [_parsed(row["params"]) for row in rows]
+    varied = {name for params in tried for name, value in params.items() if value != tried[0].get(name)}
+    return tuple(
+        Trial(
+            number=row["trial"],
+            params={name: value for name, value in params.items() if name in varied},
+            budget=row["budget"],
+            final_return=mean_over_runs(map(finite, row["final_returns"])),
+        )
+        for row, params in zip(rows, tried, strict=True)
     )
 
 
@@ -87,14 +124,15 @@ def _per(total: Any, count: Any) -> float | None:
     return finite(total / count) if total is not None and count else None
 
 
-def _settings(row: dict[str, Any]) -> dict[str, Any]:
-    def parsed(column: str) -> Any:
-        return json.loads(row[column] or "{}", parse_constant=str)  # plain JSON has no NaN or Infinity
+def _parsed(text: str | None) -> dict[str, Any]:
+    return json.loads(text or "{}", parse_constant=str) or {}  # plain JSON has no NaN or Infinity
 
+
+def _settings(row: dict[str, Any]) -> dict[str, Any]:
     return {
         "plugin": row["plugin"],
-        "params": parsed("params"),
+        "params": _parsed(row["params"]),
         "environment_plugin": row["environment_plugin"],
-        "environment_params": parsed("environment_params"),
-        **(parsed("settings") or {}),
+        "environment_params": _parsed(row["environment_params"]),
+        **_parsed(row["settings"]),
     }

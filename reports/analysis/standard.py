@@ -1,22 +1,23 @@
 """From a stored suite to its `Report`."""
 
-import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from benchmark_core import InputError, Outcome, Report
+from benchmark_core import InputError, Outcome, Report, Source
 
 from .aggregates import aggregate
 from .answer import answer
 from .comparisons import compare
 from .contests import choose_scales, contest, contests
+from .labels import parts_of
 from .notes import about_tests, notes
-from .outcomes import outcome
-from .stored_runs import StoredRun, read_runs, read_suite, read_test_names, read_tested_runs
+from .outcomes import outcome, provenance
+from .stored_runs import StoredRun, read_runs, read_suite, read_test_names, read_tested_runs, read_trials
 
 
 @np.errstate(invalid="ignore", over="ignore")  # returns that are not finite are expected, and noted in the report
@@ -29,7 +30,7 @@ def analyse(connection: DuckDBPyConnection, suite: str, test: str | None = None)
     runs = read_runs(connection, suite) if test is None else read_tested_runs(connection, suite, test)
     if not runs:
         raise InputError(f"the suite {suite} has no runs; make some with `stepmark run`")
-    grid = _grid(runs, with_curves=test is None)
+    grid = _grid(runs, read_trials(connection, suite) if test is None else {}, with_curves=test is None)
     scales = choose_scales(grid)
     held = list(contests(grid, scales))
     comparisons = tuple(replace(comparison, test=test) for comparison in compare(held, baseline))
@@ -44,28 +45,22 @@ def analyse(connection: DuckDBPyConnection, suite: str, test: str | None = None)
         outcomes=tuple(found for row in grid.values() for found in row.values()),
         scales=scales,
         aggregates=aggregate(contest(grid, tuple(scale.environment for scale in scales), scales)),
-        provenance=_provenance(runs),
+        provenance=provenance(runs),
         suite_text=suite_text,
         test=test,
+        sources=(Source(suite, suite_text, parts_of(suite)[1]),),
     )
 
 
-def _grid(runs: Sequence[StoredRun], with_curves: bool) -> dict[str, dict[str, Outcome]]:
+def _grid(
+    runs: Sequence[StoredRun], trials: Mapping[tuple[str, str], list[dict[str, Any]]], with_curves: bool
+) -> dict[str, dict[str, Outcome]]:
     groups: dict[str, dict[str, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         groups[run.row["environment"]][run.row["algorithm"]].append(run)
     return {
-        environment: {name: outcome(group, with_curves) for name, group in row.items()}
+        environment: {
+            name: outcome(group, trials.get((name, environment), ()), with_curves) for name, group in row.items()
+        }
         for environment, row in groups.items()
     }
-
-
-def _provenance(runs: Sequence[StoredRun]) -> dict[str, tuple[str, ...]]:
-    seen: dict[str, dict[str, None]] = defaultdict(dict)
-    for text, device in dict.fromkeys((run.row["provenance"], run.row["device"]) for run in runs):
-        facts = json.loads(text or "{}") or {}
-        packages = facts.pop("packages", None) or {}
-        for name, value in {**facts, "device": device, **packages}.items():
-            if value is not None and name != "suite_text":
-                seen[name][str(value)] = None
-    return {name: tuple(values) for name, values in seen.items()}

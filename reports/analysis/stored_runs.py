@@ -1,6 +1,9 @@
 """A suite's runs, as read from the public views."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
@@ -10,31 +13,42 @@ from duckdb import DuckDBPyConnection
 from ..statistics.intervals import Array
 
 TRAINING_SPANS = 50
+MOST_METRICS = 30
+"""Of one pair. Those that it logged most often are kept."""
 
 Columns = dict[str, Array]
 
 
 @dataclass(frozen=True)
 class StoredRun:
-    """A row of sql/runs.sql, with its rows of the other two queries. NULL has become NaN in those."""
+    """A row of sql/runs.sql, with its rows of the other queries. NULL has become NaN in those."""
 
     row: dict[str, Any]
     evaluations: Columns
     training: Columns
+    metrics: dict[str, Columns] = field(default_factory=dict)
 
 
 def read_runs(connection: DuckDBPyConnection, suite: str) -> list[StoredRun]:
     rows = _rows(connection, "runs", suite=suite)
     ids = [row["run_id"] for row in rows]
     evaluations = _by_run(connection.execute(_query("evaluations"), {"suite": suite}), ids)
-    # Several threads add in a different order each time, and the same file must give the same report.
-    [(threads,)] = connection.execute("SELECT current_setting('threads')").fetchall()
-    connection.execute("SET threads = 1")
-    try:
-        training = _by_run(connection.execute(_query("training"), {"suite": suite, "spans": TRAINING_SPANS}), ids)
-    finally:
-        connection.execute("SET threads = ?", [threads])
-    return [StoredRun(*parts) for parts in zip(rows, evaluations, training, strict=True)]
+    spans = {"suite": suite, "spans": TRAINING_SPANS}
+    metrics: dict[str, dict[str, Columns]] = defaultdict(dict)
+    with _one_thread(connection):
+        training = _by_run(connection.execute(_query("training"), spans), ids)
+        logged = connection.execute(_query("metrics"), spans | {"most": MOST_METRICS}).fetchall()
+    for run_id, name, steps, means in logged:
+        metrics[run_id][name] = {"step": np.array(steps, float), "value": np.array(means, float)}
+    return [StoredRun(*parts) for parts in zip(rows, evaluations, training, map(metrics.__getitem__, ids), strict=True)]
+
+
+def read_trials(connection: DuckDBPyConnection, suite: str) -> dict[tuple[str, str], list[dict[str, Any]]]:
+    """By the labels of the pair that they tuned."""
+    trials = defaultdict(list)
+    for row in _rows(connection, "trials", suite=suite):
+        trials[row["algorithm"], row["environment"]].append(row)
+    return trials
 
 
 def read_tested_runs(connection: DuckDBPyConnection, suite: str, test: str) -> list[StoredRun]:
@@ -63,6 +77,17 @@ def read_suite(connection: DuckDBPyConnection, suite: str) -> tuple[str | None, 
         "SELECT baseline, suite_text FROM suites WHERE suite = ?", [suite]
     ).fetchall()
     return baseline, text or ""
+
+
+@contextmanager
+def _one_thread(connection: DuckDBPyConnection) -> Iterator[None]:
+    """Several threads add in a different order each time, and the same file must give the same report."""
+    [(threads,)] = connection.execute("SELECT current_setting('threads')").fetchall()
+    connection.execute("SET threads = 1")
+    try:
+        yield
+    finally:
+        connection.execute("SET threads = ?", [threads])
 
 
 def _rows(connection: DuckDBPyConnection, query: str, **parameters: str) -> list[dict[str, Any]]:

@@ -13,6 +13,7 @@ SELECT
     plugin, params, environment_plugin, environment_params, settings, provenance, tuning, training_id,
     coalesce(resumes, 0) AS resumes, coalesce(dropped_episodes, 0) AS dropped_episodes,
     coalesce((provenance ->> '$.inexact_resumes')::INTEGER, 0) AS inexact_resumes,
-    provenance ->> '$.packages.torch' AS torch_version, provenance ->> '$.gpu' AS gpu
+    provenance ->> '$.packages.torch' AS torch_version, provenance ->> '$.gpu' AS gpu,
+    suite, false AS imported
 FROM checked
 ORDER BY position, run_id;
