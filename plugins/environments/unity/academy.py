@@ -54,6 +54,8 @@ class Academy:
         self._channels = SideChannelManager([self._parameters, self._stats, _Engine(), _Analytics()])
         self._described: set[str] = set()
         self.parameters = self._parameters.values
+        self.areas = 0
+        """How many the trainer wants of a Training Area Replicator. `greet` sets it."""
         self.behaviors: dict[str, dict[str, Any]] = {}
         """The fields of each behaviour's `BrainParametersProto`, by its name."""
 
@@ -61,7 +63,9 @@ class Academy:
         """The first half of the handshake. Returns the seed."""
         capabilities = dict.fromkeys(_CAPABILITIES, True)
         greeting = {"communication_version": version, "package_version": "stand-in", "capabilities": capabilities}
-        return self._call(Message(unity_output={"rl_initialization_output": greeting})).rl_initialization_input.seed
+        reply = self._call(Message(unity_output={"rl_initialization_output": greeting})).rl_initialization_input
+        self.areas = max(reply.num_areas, 1)
+        return reply.seed
 
     def exchange(self, reports: Mapping[str, Sequence[Any]]) -> Any:
         """Report agents by behaviour, and return the trainer's command and actions. The handshake ends with none."""
@@ -113,7 +117,7 @@ class _Parameters(EnvironmentParametersChannel):
 class _Engine(EngineConfigurationChannel):
     def on_message_received(self, message: IncomingMessage) -> None:
         if message.read_int32() == self.ConfigurationType.TIME_SCALE:
-            print(f"Time scale {message.read_float32():g}")
+            print(f"Time scale {max(message.read_float32(), 1):g}")  # as Unity does, without a word
 
 
 class _Analytics(DefaultTrainingAnalyticsSideChannel):
@@ -121,9 +125,10 @@ class _Analytics(DefaultTrainingAnalyticsSideChannel):
         """Trainers describe themselves here. It goes nowhere."""
 
 
-def discrete(*branches: int) -> dict[str, Any]:
-    """A behaviour with these branches, for `Academy.behaviors`."""
-    return {"action_spec": {"num_discrete_actions": len(branches), "discrete_branch_sizes": branches}}
+def discrete(*branches: int, continuous: int = 0) -> dict[str, Any]:
+    """A behaviour with these branches, and perhaps continuous actions too, for `Academy.behaviors`."""
+    sizes = {"num_discrete_actions": len(branches), "discrete_branch_sizes": branches}
+    return {"action_spec": sizes | {"num_continuous_actions": continuous}}
 
 
 def vector(values: Any, name: str = "VectorSensor") -> Any:
@@ -131,10 +136,12 @@ def vector(values: Any, name: str = "VectorSensor") -> Any:
 
 
 def camera(pixels: np.ndarray, png: bool, channels_first: bool, name: str = "CameraSensor") -> Any:
-    """From an RGB picture with its channels last."""
+    """From a picture with its channels last. For PNG, it is one or more RGB frames."""
     arranged = pixels.transpose(2, 0, 1) if channels_first else pixels
     if png:
-        Image.fromarray(pixels).save(stream := io.BytesIO(), "PNG", compress_level=1)
+        stream = io.BytesIO()
+        for frame in np.dsplit(pixels, pixels.shape[2] // 3):
+            Image.fromarray(frame).save(stream, "PNG", compress_level=1)
         observation = Observation(
             name=name, shape=arranged.shape, compression_type=1, compressed_data=stream.getvalue()
         )

@@ -46,6 +46,8 @@ BrainParameters = _rebuild("brain_parameters").BrainParametersProto
 service: Any = import_module(f"{_PACKAGE.__name__}.unity_to_external_pb2_grpc")
 
 RESET = _rebuild("command").RESET
+GOAL = 1
+"""The type of an observation that is a goal signal."""
 OK, CLOSING = 200, 400
 """A message's status."""
 UNLIMITED = [("grpc.max_receive_message_length", -1), ("grpc.max_send_message_length", -1)]

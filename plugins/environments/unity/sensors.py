@@ -11,6 +11,8 @@ from PIL import Image
 
 from benchmark_core import InputError
 
+from .protocol import GOAL
+
 CHANNELS_LAST, CHANNELS_FIRST = [2, 2, 1], [1, 2, 2]
 """A picture's dimension properties, before package 3.0 and since."""
 _PNG_END = b"\x00\x00\x00\x00IEND\xaeB`\x82"
@@ -19,7 +21,11 @@ _UNRENDERED = re.compile(r"grid ?sensor|match3", re.IGNORECASE)
 
 
 class Sensors:
-    """All of a behaviour's sensors, as its agents first reported them. Several make a `Dict`."""
+    """All of a behaviour's sensors, as its agents first reported them. Several make a `Dict`.
+
+    A `Dict` sorts its keys in Python's order. So the space also has `sensors`, which describes each as Unity sends
+    it, in Unity's order, and is saved with a policy.
+    """
 
     def __init__(self, infos: Sequence[Any], graphics: bool) -> None:
         first = infos[0].observations
@@ -37,6 +43,16 @@ class Sensors:
                 raise InputError(f"{name} is a camera, which sees nothing with no_graphics; set no_graphics to false")
         parts: dict[str, spaces.Space] = {name: sensor.space for name, sensor in self._sensors.items()}
         self.space = spaces.Dict(parts) if len(parts) > 1 else parts[names[0]]
+        self.space.sensors = [  # type: ignore[attr-defined]
+            {
+                "key": key if len(parts) > 1 else None,
+                "name": sent.name,
+                "shape": list(sent.shape),
+                "channels_first": len(sent.shape) == 3 and _has_channels_first(sent),
+                "goal": sent.observation_type == GOAL,
+            }
+            for key, sent in zip(names, first, strict=True)
+        ]
 
     def read(self, infos: Sequence[Any]) -> Any:
         """A batch, with a row for each report."""

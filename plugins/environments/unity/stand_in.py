@@ -1,45 +1,20 @@
-"""A stand-in for a Unity player. It serves Stepmark's Basic or GridWorld over the ML-Agents protocol."""
+"""A stand-in for a Unity player. It serves small games over the ML-Agents protocol, tick by tick as Unity does."""
 
 import argparse
-import itertools
-from collections.abc import Iterator
 from functools import lru_cache
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from ..basic import Basic
-from ..game import Game, GameEnv
-from ..gridworld import GridWorld
 from .academy import Academy, camera, discrete, read_command_line, vector
+from .agent import Agent, Timing
 from .builds import STAND_IN
-from .protocol import RESET, AgentInfo
+from .examples import EXAMPLES, GOAL_SIGNAL
+from .protocol import GOAL, RESET
 
-GAMES: dict[str, type[Game]] = {"basic": Basic, "gridworld": GridWorld}
 SUMMARY = 5000
 """The decisions between two lines of progress in the log."""
-
-
-class Area:
-    """One copy of the game. Its agent takes a new id for each episode, as in Unity's GridWorld."""
-
-    def __init__(self, game: Game, seed: np.random.SeedSequence, ids: Iterator[int]) -> None:
-        self.env, self._ids = GameEnv(game), ids
-        self.env.np_random = np.random.default_rng(seed)
-        self.decisions = self.moves = 0
-        self.begin()
-
-    def begin(self) -> None:
-        self.env.reset()
-        self.id, self.reward, self.episode_return = next(self._ids), 0.0, 0.0
-
-    def act(self, action: int) -> tuple[bool, bool]:
-        """Whether the game is over, and whether its time is up."""
-        _, self.reward, over, interrupted, _ = self.env.step(action)
-        self.episode_return += self.reward
-        self.decisions += 1
-        self.moves += action != 0
-        return over, interrupted
 
 
 class StandIn:
@@ -47,72 +22,104 @@ class StandIn:
         self._options, self._academy = options, Academy(options.mlagents_port)
         print(f"Seed {(seed := self._academy.greet())}")
         self._academy.exchange({})
-        plugin = GAMES[options.game]
-        params = plugin.Params(**{"action_mask": plugin is GridWorld, **self._academy.parameters})
-        self._game = plugin(params, options.observation)
-        self._behavior = f"{plugin.__name__}?team=0"
-        self._academy.behaviors[self._behavior] = discrete(plugin.actions)
-        ids = itertools.count()
-        self.areas = [Area(self._game, s, ids) for s in np.random.SeedSequence(seed % 2**32).spawn(options.areas)]
-        self._sense = lru_cache(0 if options.raw else 2**14)(self._observe)
+        seeds = np.random.SeedSequence(seed % 2**32).spawn(self._academy.areas if options.replicator else options.areas)
+        areas = [EXAMPLES[options.game](options, self._academy.parameters, np.random.default_rng(s)) for s in seeds]
+        self._example, self._behavior = areas[0], f"{areas[0].behavior}?team=0"
+        self._academy.behaviors[self._behavior] = discrete(*areas[0].branches, continuous=areas[0].continuous)
+        sense = lru_cache(0 if options.raw else 2**14)(self._sense)
+        self.agents = [
+            Agent(area, Timing(period, offset % period, options.respawn), options.stack, sense)
+            for area, period, offset in zip(areas, cycle(options.decision_period), cycle(options.decision_step))
+        ]
         self._returns: list[float] = []
         self._next_summary = SUMMARY
 
     def play(self) -> None:
-        terminals: list[Any] = []
+        """An episode's end is reported at the next tick, whether or not any agent wants a decision then."""
+        tick, terminals = 0, list[Any]()
         while True:
-            reply = self._academy.exchange({self._behavior: terminals + [self._request(area) for area in self.areas]})
-            terminals = []
-            if reply.command == RESET:
-                for area in self.areas:
-                    area.begin()
+            deciding = [agent for agent in self.agents if agent.wants_decision(tick)]
+            tick += 1
+            if not (terminals or deciding):
                 continue
-            for area, action in zip(self.areas, reply.agent_actions[self._behavior].value, strict=True):
-                over, interrupted = area.act(action.discrete_actions[0])
-                if over or interrupted:
-                    terminals.append(self._report(area, done=True, max_step_reached=interrupted))
-                    self._academy.record("Stand-in/Episode Return", area.episode_return)
-                    self._returns.append(area.episode_return)
-                    area.begin()
+            reply = self._academy.exchange({self._behavior: terminals + [agent.request() for agent in deciding]})
+            actions, terminals = reply.agent_actions[self._behavior].value, []
+            if reply.command == RESET:
+                tick, actions = 0, [None] * len(deciding)
+                for agent in self.agents:
+                    agent.force_reset()
+            for agent, action in zip(deciding, actions, strict=True):
+                if terminal := agent.act(action):
+                    terminals.append(terminal)
+                    self._academy.record("Stand-in/Episode Return", agent.episode_return)
+                    self._returns.append(agent.episode_return)
+                    agent.begin_episode()
             self._summarise()
 
-    def _request(self, area: Area) -> Any:
-        allowed = area.env.action_masks()
-        return self._report(area, action_mask=None if allowed is None else (~allowed).tolist())
-
-    def _report(self, area: Area, **fields: Any) -> Any:
-        return AgentInfo(id=area.id, reward=area.reward, observations=[self._sense(area.env.position)], **fields)
-
-    def _observe(self, position: int) -> Any:
-        options, observation = self._options, self._game.observe(position)
-        if observation.ndim == 1:
-            return vector(observation)
-        return camera(observation * (not options.nographics), not options.raw, options.channels_first)
+    def _sense(self, states: tuple) -> list[Any]:
+        """Unity sorts sensors by name, whatever the case."""
+        frames = [None if state is None else self._example.observe(state) for state in states]
+        latest, options, observations = frames[-1], self._options, []
+        assert latest
+        for name in sorted(latest, key=str.casefold):
+            values = np.concatenate([frame[name] if frame else np.zeros_like(latest[name]) for frame in frames], -1)
+            sent_as = f"StackingSensor_size{len(frames)}_{name}" if frames[1:] else name
+            if values.ndim == 1:
+                observations.append(vector(values, sent_as))
+            else:
+                pixels = values * (not options.nographics)
+                observations.append(camera(pixels, not options.raw, options.channels_first, sent_as))
+            if name == GOAL_SIGNAL:
+                observations[-1].observation_type = GOAL
+        return observations
 
     def _summarise(self) -> None:
-        if (decisions := sum(area.decisions for area in self.areas)) >= self._next_summary and self._returns:
+        if (decisions := sum(agent.decisions for agent in self.agents)) >= self._next_summary and self._returns:
             print(
                 f"After {decisions} decisions: {len(self._returns)} episodes, mean return {np.mean(self._returns):.4f}"
             )
             self._returns, self._next_summary = [], self._next_summary + SUMMARY
 
 
-def main() -> None:
+def _read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(STAND_IN, description=__doc__)
-    parser.add_argument("--game", choices=GAMES, default="gridworld")
-    parser.add_argument("--areas", type=int, choices=range(1, 101), default=1, metavar="N", help="copies of the game")
+
+    def numbers(flag: str, least: int, default: Any, meaning: str) -> None:
+        def number(text: str) -> int:
+            if not least <= int(text) <= 100:
+                raise argparse.ArgumentTypeError(f"{text} is not from {least} to 100")
+            return int(text)
+
+        nargs = "+" if isinstance(default, list) else None
+        parser.add_argument(flag, type=number, nargs=nargs, default=default, metavar="N", help=meaning)
+
+    parser.add_argument("--game", choices=EXAMPLES, default="gridworld")
+    numbers("--areas", 1, 1, "copies of the game, each with one agent")
+    parser.add_argument("--replicator", action="store_true", help="make as many areas as the trainer asks for")
     parser.add_argument("--observation", choices=["pixels", "vector"], help="by default, GridWorld has pixels")
     parser.add_argument("--raw", action="store_true", help="send pictures as floats, not as PNG")
-    parser.add_argument("--channels-first", action="store_true", help="lay pictures out as package 3.0 does")
+    parser.add_argument("--channels-first", action="store_true", help="lay pictures out as packages 3.0 and later do")
+    numbers("--stack", 1, 1, "the frames that each sensor stacks")
+    numbers("--continuous", 0, 0, "the continuous actions of targets")
+    numbers("--branches", 2, [], "the size of each discrete branch of targets")
+    numbers("--decision-period", 1, [1], "the ticks between decisions; several are dealt to the agents in turn")
+    numbers("--decision-step", 0, [0], "the tick of the first decision; several are dealt to the agents in turn")
+    numbers("--respawn", 0, None, "an agent leaves after its episode, and another comes so many ticks later")
     options = read_command_line(parser)
-    if options.observation not in (None, *GAMES[options.game].observations):
-        parser.error(f"{options.game} has no {options.observation}; leave out --observation")
-    stand_in = StandIn(options)
+    if options.observation == "pixels" and options.game in ("basic", "targets"):
+        parser.error(f"{options.game} has no pixels; leave out --observation")
+    if (options.game == "targets") != bool(options.continuous or options.branches):
+        parser.error("--game targets needs --continuous, --branches or both, and no other game takes them")
+    return options
+
+
+def main() -> None:
+    stand_in = StandIn(_read_options())
     try:
         stand_in.play()
     finally:
-        for number, area in enumerate(stand_in.areas):
-            print(f"Area {number}: {area.decisions} decisions, {area.moves} moves")
+        for number, agent in enumerate(stand_in.agents):
+            print(f"Area {number}: {agent.decisions} decisions, {agent.moves} moves")
 
 
 if __name__ == "__main__":

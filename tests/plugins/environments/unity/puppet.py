@@ -114,11 +114,6 @@ def two_behaviors():
         send(agent(0, reward=1), B=[agent(1, vector([1, 2, 3]), reward=7)])
 
 
-def hybrid():
-    connect(A={"action_spec": discrete(2)["action_spec"] | {"num_continuous_actions": 1}})
-    forever(agent(0))
-
-
 def groups():
     connect()
     forever(agent(0, group_id=1), agent(1, group_id=1))

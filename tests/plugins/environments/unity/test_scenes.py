@@ -110,7 +110,6 @@ def test_a_named_behavior_is_driven_alone(launch, puppet, behavior, width, rewar
         ("out_of_step", {}, "the agents of A?team=0 are out of step"),
         ("two_behaviors", {}, "several behaviours; set behavior to one of A?team=0, B?team=0"),
         ("two_behaviors", {"behavior": "C"}, "no behaviour C; set behavior to one of A?team=0, B?team=0"),
-        ("hybrid", {}, "1 continuous actions and 1 discrete branches"),
         ("groups", {}, "groups with shared rewards"),
         ("mirror", {"no_graphics": True}, "Top_Camera is a camera, which sees nothing with no_graphics"),
         ("mirror", {"args": ["-logFile", "mine.log"]}, "Stepmark gives each player its own -logFile"),
