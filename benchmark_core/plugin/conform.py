@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ..errors import EnvironmentMistake
-from .spaces import bounds_of, parts_of, shown
+from .spaces import bounds_of, choices_in, parts_of, shown
 
 Reader = Callable[[Any], Any]
 _BOOL = np.dtype(bool)
@@ -134,8 +134,7 @@ def flag(value: Any, name: str) -> bool:
 
 
 def masks(values: Any, count: int, space: spaces.Space) -> np.ndarray:
-    low, high = bounds_of(space) or (0, 0)
-    width = int(np.sum(high - low + 1))
+    width = choices_in(space)
     try:
         batch = np.array(values).reshape(count, width)
         if batch.dtype == bool or np.isin(batch, (0, 1)).all():

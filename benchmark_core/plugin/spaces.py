@@ -76,10 +76,22 @@ def bounds_of(space: spaces.Space) -> tuple[Any, Any] | None:
     return (space.low, space.high) if isinstance(space, spaces.Box) else None
 
 
+def choices_in(space: spaces.Space) -> int:
+    """The length of an action mask: the choices of every branch, side by side. A continuous part has none."""
+    if parts := parts_of(space):
+        return sum(map(choices_in, parts.values()))
+    bounds = None if isinstance(space, spaces.Box) and space.dtype.kind == "f" else bounds_of(space)
+    return int(np.sum(bounds[1] - bounds[0] + 1)) if bounds else 0
+
+
 def sample_allowed(space: spaces.Space, mask: np.ndarray | None) -> Any:
     """A random action from the space's own generator, among those that the mask allows."""
-    if mask is None:
+    if mask is None or not len(mask):
         return space.sample()
+    if parts := parts_of(space):
+        masks = np.split(mask, np.cumsum([choices_in(part) for part in parts.values()])[:-1])
+        values = map(sample_allowed, parts.values(), masks)
+        return dict(zip(parts, values, strict=True)) if isinstance(space, spaces.Dict) else tuple(values)
     if isinstance(space, spaces.MultiDiscrete):
         return space.sample(tuple(np.split(mask.astype(np.int8), space.nvec.cumsum()[:-1])))
     if isinstance(space, spaces.MultiBinary):  # its own masks are 0 or 1 to force a value, and 2 to leave it free

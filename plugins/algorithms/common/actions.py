@@ -1,7 +1,7 @@
 """Actions as learners hold them, and the distributions that policies draw them from.
 
 A discrete action is [batch, branches]: for each branch, its column among all branches' choices side by side.
-A continuous action is [batch, dimensions].
+A continuous action is [batch, dimensions]. A mixed one has both side by side, the continuous part first.
 """
 
 import math
@@ -48,6 +48,20 @@ class Actions:
     def noise(self, streams: Streams, batch: int) -> Tensor:
         """What the `sample` of a distribution over this space takes."""
         return streams.gumbel(batch, self.size) if self.branches else streams.normal(batch, self.size)
+
+
+class MixedActions:
+    """As `Actions`, for a continuous and a discrete action together."""
+
+    def __init__(self, space: Any, scaled: bool) -> None:
+        self.continuous, self.discrete = (Actions(part, scaled) for part in space)
+
+    def for_environment(self, actions: Tensor) -> tuple[np.ndarray, np.ndarray]:
+        numbers, columns = actions.tensor_split([self.continuous.size], -1)
+        return self.continuous.for_environment(numbers), self.discrete.for_environment(columns.long())
+
+    def noise(self, streams: Streams, batch: int) -> Tensor:
+        return torch.cat([self.continuous.noise(streams, batch), self.discrete.noise(streams, batch)], -1)
 
 
 def _range_of(space: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -110,6 +124,25 @@ class Gaussian:
         log_scale = (self.log_std + _LOG_SQRT_2PI).sum(-1)
         distance = ((actions - self.mean) / self.log_std.exp()).square().sum(-1)
         return -0.5 * distance - log_scale, (log_scale + 0.5 * self.mean.shape[-1]).expand_as(distance)
+
+
+class Mixed:
+    """A continuous and a discrete action, drawn independently."""
+
+    def __init__(self, continuous: Gaussian, discrete: Categorical) -> None:
+        self.continuous, self.discrete, self.dimensions = continuous, discrete, continuous.mean.shape[-1]
+
+    def mode(self) -> Tensor:
+        return torch.cat([self.continuous.mode(), self.discrete.mode().float()], -1)
+
+    def sample(self, noise: Tensor) -> Tensor:
+        normal, gumbel = noise.tensor_split([self.dimensions], -1)
+        return torch.cat([self.continuous.sample(normal), self.discrete.sample(gumbel).float()], -1)
+
+    def score(self, actions: Tensor) -> tuple[Tensor, Tensor]:
+        numbers, columns = actions.tensor_split([self.dimensions], -1)
+        (log_density, spread), (log_p, entropy) = self.continuous.score(numbers), self.discrete.score(columns.long())
+        return log_density + log_p, spread + entropy
 
 
 class SquashedGaussian:

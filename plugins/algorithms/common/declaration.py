@@ -12,7 +12,7 @@ from benchmark_core import Batch, Needs, Range, Run, Task, VectorAlgorithm
 
 from ..warnings import never_updates
 from .settings import ReplayParams
-from .shapes import ARRAY_SPACES, Blueprint, arrays_of, branches_of
+from .shapes import ARRAY_SPACES, Blueprint, arrays_of, branches_of, dimensions_of, is_mixed, outputs_of
 
 if TYPE_CHECKING:
     from .learner import Learner
@@ -32,6 +32,7 @@ class StackedAlgorithm(VectorAlgorithm):
     Model: ClassVar[Any] = None
     """A variant's subclass of the learner's model. The built-ins leave it unset, so that planning imports no torch."""
     memory_setting: ClassVar[str]
+    takes_mixed_actions: ClassVar[bool] = False
     search: ClassVar[dict[str, Any]] = {
         "learning_rate": Range(low=3e-5, high=5e-3, log=True),
         "gamma": [0.9, 0.95, 0.98, 0.99, 0.995],
@@ -56,17 +57,21 @@ class StackedAlgorithm(VectorAlgorithm):
         if not arrays or not all(isinstance(array, ARRAY_SPACES) for array in arrays):
             return f"it reads arrays and categories, not {task.observation_space}; wrap the environment to give those"
         space = task.action_space
-        if not isinstance(space, ARRAY_SPACES) or (isinstance(space, gym.spaces.Box) and space.dtype.kind != "f"):
+        if is_mixed(space) and not cls.takes_mixed_actions:
+            return f"it cannot take continuous and discrete actions together, as in {space}; use ppo"
+        first: Any = arrays_of(space)[0,] if is_mixed(space) else space
+        if not isinstance(first, ARRAY_SPACES) or (isinstance(first, gym.spaces.Box) and first.dtype.kind != "f"):
             return f"its actions are Discrete, MultiDiscrete, MultiBinary or a Box of floats, not {space}; wrap them"
         return None
 
     @classmethod
     def needs(cls, params: Any, task: Task) -> Needs:
         blueprint = Blueprint(params, task.observation_space)
-        choices, action_size = sum(branches_of(task.action_space)), int(np.prod(task.action_space.shape or ()))
+        branches = branches_of(task.action_space)
+        choices, action_size = sum(branches), len(branches) + dimensions_of(task.action_space)
         transition = blueprint.observation_bytes + 8 * action_size + choices * task.masked + 6  # a reward, two flags
         memory = (cls.buffer_rows(params, task) + 1) * params.n_envs * transition
-        weights, activations = blueprint.sizes(choices or action_size)
+        weights, activations = blueprint.sizes(outputs_of(task.action_space))
         small = not blueprint.images and params.batch_size * weights <= SMALL
         working = 4 * (_GPU_COPIES[0] * weights + _GPU_COPIES[1] * params.batch_size * activations)
         return Needs(

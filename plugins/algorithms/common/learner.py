@@ -15,12 +15,13 @@ from torch import Tensor
 from benchmark_core import Batch, Run
 
 from ..engine.stack import Stack, TorchRandomness
-from .actions import Actions
+from .actions import Actions, MixedActions
 from .buffer import Buffer, Transitions
 from .model import Metrics, Model
 from .observations import Framer, Frames
 from .rewards import RewardScale
 from .settings import ReplayParams
+from .shapes import is_mixed
 from .streams import Streams
 
 _LOGS = 100  # in a run
@@ -41,7 +42,8 @@ class Learner(ABC):
         self.params, self.runs, self.device = params, runs, torch.device(run.device)
         self.stack = Stack(self.models, randomness, eager=run.debug)
         self.framer = Framer(self.models[0].blueprint, len(runs), run.device)
-        self.actions = Actions(run.action_space, scaled=getattr(params, "scale_actions", True))
+        actions_class = MixedActions if is_mixed(run.action_space) else Actions
+        self.actions: Any = actions_class(run.action_space, scaled=getattr(params, "scale_actions", True))
         self.envs: Any = None
         self._evaluation_randomness = self._fresh_randomness()
         self._fixtures = {*vars(self), "_fixtures"}

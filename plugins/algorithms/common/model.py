@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from benchmark_core import Schedule, Task
 
 from .observations import Frames, Observations, Reader
-from .shapes import Blueprint, branches_of, outputs_of
+from .shapes import Blueprint, branches_of, dimensions_of, outputs_of
 from .weights import Weights
 
 Metrics = dict[str, Any]
@@ -30,8 +30,10 @@ class Model(nn.Module, ABC):
         self.blueprint = Blueprint(params, task.observation_space)
         self.branches = branches_of(task.action_space)
         """The number of choices in each branch of a discrete action. Empty for continuous actions."""
+        self.dimensions = dimensions_of(task.action_space)
+        """The number of continuous dimensions. 0 for discrete actions."""
         self.outputs = outputs_of(task.action_space)
-        """The number of discrete choices, or of continuous dimensions."""
+        """Those and the discrete choices together."""
         self.read = Reader(self.blueprint)
         self.register_buffer("progress", torch.zeros(()), persistent=False)
 

@@ -96,8 +96,16 @@ def arrays_of(space: spaces.Space, path: tuple[str | int, ...] = ()) -> dict[tup
     return {keys: array for key, part in parts for keys, array in arrays_of(part, (*path, key)).items()}
 
 
+def is_mixed(space: spaces.Space) -> bool:
+    """Whether an action is a pair of a continuous part and a discrete one."""
+    is_pair = isinstance(space, spaces.Tuple) and len(space) == 2 and all(isinstance(p, ARRAY_SPACES) for p in space)
+    return is_pair and [bool(branches_of(part)) for part in arrays_of(space).values()] == [False, True]
+
+
 def branches_of(space: spaces.Space) -> list[int]:
     """The number of choices in each branch of a discrete space. A `Box` has no branches."""
+    if isinstance(space, spaces.Tuple):
+        return [choices for part in space for choices in branches_of(part)]
     if isinstance(space, spaces.Discrete):
         return [int(space.n)]
     if isinstance(space, spaces.MultiDiscrete):
@@ -105,9 +113,14 @@ def branches_of(space: spaces.Space) -> list[int]:
     return [2] * prod(space.shape) if isinstance(space, spaces.MultiBinary) else []
 
 
-def outputs_of(space: Any) -> int:
-    """The number of discrete choices, or of continuous dimensions."""
-    return sum(branches_of(space)) or prod(space.shape)
+def dimensions_of(space: spaces.Space) -> int:
+    """How many continuous numbers it has."""
+    return sum(prod(array.shape) for array in arrays_of(space).values() if isinstance(array, spaces.Box))
+
+
+def outputs_of(space: spaces.Space) -> int:
+    """The number of continuous dimensions and discrete choices."""
+    return dimensions_of(space) + sum(branches_of(space))
 
 
 def first_columns(space: spaces.Space) -> np.ndarray:

@@ -38,7 +38,7 @@ class PpoParams(LearnerParams):
 
 
 class Ppo(StackedAlgorithm):
-    """Proximal policy optimisation, for discrete, multi-branch and continuous actions. Trains its seeds together."""
+    """Proximal policy optimisation, for discrete, continuous and mixed actions. Trains its seeds together."""
 
     name = "ppo"
     Params = PpoParams
@@ -49,6 +49,7 @@ class Ppo(StackedAlgorithm):
         "ent_coef": Range(low=1e-5, high=0.05, log=True),
     }
     memory_setting = "n_steps"
+    takes_mixed_actions = True
 
     @classmethod
     def buffer_rows(cls, params: PpoParams, task: Task) -> int:

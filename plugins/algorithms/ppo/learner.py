@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from benchmark_core import Task
 
-from ..common.actions import Categorical, Gaussian
+from ..common.actions import Categorical, Gaussian, Mixed
 from ..common.learner import Learner
 from ..common.model import Metrics, Model
 from ..common.networks import Network
@@ -36,20 +36,23 @@ class PpoModel(Model):
     def __init__(self, params: PpoParams, task: Task) -> None:
         super().__init__(params, task)
         self.policy = self.network()
-        if not self.branches:
-            self.log_std = nn.Parameter(torch.full((self.outputs,), float(params.log_std_init)))
+        if self.dimensions:
+            self.log_std = nn.Parameter(torch.full((self.dimensions,), float(params.log_std_init)))
 
     def network(self) -> nn.Module:
-        """A module from observations to the policy's logits or means, [batch, outputs], and V(s), [batch, 1]."""
+        """A module from observations to the policy's means and logits, [batch, outputs], and V(s), [batch, 1]."""
         network = Network(self.blueprint, self.outputs, 1, shared=self.params.share_features_extractor)
         network.start_orthogonal(0.01, 1)
         return network
 
-    def distribution(self, outputs: Tensor, observations: Observations) -> Categorical | Gaussian:
+    def distribution(self, outputs: Tensor, observations: Observations) -> Categorical | Gaussian | Mixed:
         """π(·|s)"""
-        if self.branches:
+        if not self.dimensions:
             return Categorical(outputs, self.branches, observations.masks)
-        return Gaussian(outputs, self.log_std)
+        if not self.branches:
+            return Gaussian(outputs, self.log_std)
+        means, logits = outputs.tensor_split([self.dimensions], -1)
+        return Mixed(Gaussian(means, self.log_std), Categorical(logits, self.branches, observations.masks))
 
     def act(self, observations: Observations, *noise: Tensor) -> Tensor:
         distribution = self.distribution(self.policy(observations)[0], observations)

@@ -39,6 +39,7 @@ ANSWERS = {
     "binary": (spaces.MultiBinary(2), lambda cue: np.array([cue % 2, cue // 2])),
     "continuous": (spaces.Box(-1, 3, (1, 2)), lambda cue: np.array([[cue, 1 - cue / 2]])),
     "far": (spaces.Box(15, 19, (1,)), lambda cue: np.array([16 + cue])),
+    "mixed": (spaces.Tuple([spaces.Box(-1, 3, (1,)), spaces.Discrete(3, start=-1)]), lambda cue: [cue, cue - 1]),
 }
 
 
@@ -61,14 +62,17 @@ class EchoEnv(gym.Env):
 
     def action_masks(self):
         """Forbids a choice of the first branch. A third of the time, that is the one that pays."""
-        choices = {"discrete": 3, "branches": 7}
+        choices = {"discrete": 3, "branches": 7, "mixed": 3}
         return np.arange(choices[self.params.answer]) != self.forbidden if self.params.masked else None
 
     def step(self, action):
         if self.params.strict:
             assert action in self.action_space, f"{action} is outside {self.action_space}"
+        space, choice = self.action_space, action
+        if self.params.answer == "mixed":
+            space, choice, action = space[1], action[1], np.hstack(action)
         if self.params.strict and self.params.masked:
-            assert np.ravel(action - self.action_space.start)[0] != self.forbidden, "a forbidden action"
+            assert np.ravel(choice - space.start)[0] != self.forbidden, "a forbidden action"
         reward = self.params.pay * (1 - min(np.abs(action - self.answer(self.cue)).mean(), 1))
         self.time += 1
         over = self.time >= self.params.length and self.np_random.random() < self.params.ending

@@ -28,6 +28,15 @@ def test_learns_each_kind_of_action(lab, echo, name, answer):
     assert final_return(lab) > (0.85 if is_box else 0.99)
 
 
+def test_ppo_and_random_take_continuous_and_discrete_actions_together(lab, echo):
+    """A third of the time the mask forbids the choice that pays, which costs at least half of the point."""
+    suite = echo("ppo", 2560, seeds=2, game={"answer": "mixed", "masked": True})
+    lab.train(suite | {"algorithms": suite["algorithms"] | {"random": {}}})
+    random, ppo = lab.column("SELECT min(final_return) FROM runs GROUP BY algorithm ORDER BY algorithm DESC")
+    assert 0 < random < 0.4
+    assert ppo > 0.65
+
+
 @pytest.mark.parametrize(
     ("name", "options"),
     [

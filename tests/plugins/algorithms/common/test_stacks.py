@@ -13,6 +13,7 @@ from benchmark_plugins.algorithms.common.declaration import StackedAlgorithm
 from benchmark_plugins.algorithms.common.learner import Learner
 
 KINDS = [("dqn", "discrete"), ("ppo", "branches"), ("ppo", "continuous"), ("sac", "branches"), ("sac", "continuous")]
+KINDS += [("ppo", "mixed")]
 UNEVEN = {"ending": 0.3, "truncates": True}
 
 
@@ -120,11 +121,12 @@ def test_a_saved_seed_acts_alone_exactly_as_it_did_in_its_stack(lab, echo, plugi
         space.seed(0)
         observations = tree_map(lambda rows: np.concatenate([rows] * seeds), space.sample())
         rngs = [np.random.default_rng(0) for _ in range(seeds)]
-        return plugin.act(Batch(observations, None, np.ones(7 * seeds, bool), deterministic, rngs))[-7:]
+        actions = plugin.act(Batch(observations, None, np.ones(7 * seeds, bool), deterministic, rngs))
+        return tree_map(lambda rows: rows[-7:], actions)
 
     for deterministic in (True, False):
         actions = last_seeds_actions(loaded, 1, deterministic)
-        np.testing.assert_array_equal(actions, last_seeds_actions(trained, seeds, deterministic))
+        np.testing.assert_equal(actions, last_seeds_actions(trained, seeds, deterministic))
 
 
 def test_weights_of_another_shape_are_refused(lab, echo, plugins):
