@@ -180,6 +180,10 @@ class BaseAlgorithm(ABC):
         """
         raise NotImplementedError(f"{self.name} offers no torch network (it has no as_torch method); use load_policy")
 
+    def as_unity(self) -> Any:
+        """For `export --format unity`: the bytes of a model file that Unity loads, or a module as from `as_torch`."""
+        return self.as_torch()
+
     def as_sb3(self) -> Any:
         """For `export --format sb3`: the stable-baselines3 model whose `predict` is `act`."""
         raise NotImplementedError(f"{self.name} is no stable-baselines3 model; use --format onnx, or load_policy")

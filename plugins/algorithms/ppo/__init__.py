@@ -33,6 +33,7 @@ class PpoParams(LearnerParams):
     ent_coef: Schedule = Field(Schedule(start=0.01, end=0.01), description="The weight of the entropy bonus.")
     vf_coef: float = Field(0.5, ge=0, description="The weight of the value loss.")
     log_std_init: float = Field(0.0, description="The first log standard deviation of continuous actions.")
+    ortho_init: bool = Field(True, description="Start from orthogonal weights, rather than from torch's default ones.")
     scale_actions: bool = Field(True, description="Let the policy's −1 and 1 be the bounds of a continuous action.")
     share_features_extractor: bool = Field(True, description="Let the policy and the value share one encoder.")
 

@@ -42,7 +42,8 @@ class PpoModel(Model):
     def network(self) -> nn.Module:
         """A module from observations to the policy's means and logits, [batch, outputs], and V(s), [batch, 1]."""
         network = Network(self.blueprint, self.outputs, 1, shared=self.params.share_features_extractor)
-        network.start_orthogonal(0.01, 1)
+        if self.params.ortho_init:
+            network.start_orthogonal(0.01, 1)
         return network
 
     def distribution(self, outputs: Tensor, observations: Observations) -> Categorical | Gaussian | Mixed:
