@@ -6,6 +6,15 @@ import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
+# Stepmark's own causes, which it writes below the end of a log or a traceback. Stored results keep these words.
+_CAUSE_BELOW = re.compile(
+    r"The worker process died|Stopped: (no step|the machine)|The Unity player |The plugin changed while|Its checkpoint "
+)
+_CHAINED = re.compile(r"\n\n(?:The above exception was the direct cause|During handling of the above) .*:\n\n")
+_FRAMES = re.compile(r"\A((.*:\n)?.*Traceback \(most recent call last\):\n)?(  .*\n)*")
+_GROUP_MARGIN = re.compile(r"^  [|+]( |$)", re.MULTILINE)
+_FIRST_MEMBER = re.compile(r"\n  \+-\+-+ 1 -+\n((    (?!\+--).*\n?)+)")
+
 
 class InputError(Exception):
     """Bad input. Each problem names its place, its cause and its cure; the command prints them and exits with 2."""
@@ -71,3 +80,16 @@ def traceback_of(error: BaseException) -> str:
     frames = [frame for frame in trace.stack if not frame.filename.startswith(str(Path(__file__).parent))]
     trace.stack = traceback.StackSummary.from_list(frames or trace.stack)
     return "".join(trace.format()).rstrip()
+
+
+def error_line(error: str) -> str:
+    """A stored error in one line. Of a traceback, that is the last exception's type and the start of its message."""
+    text = "\n".join(error.rstrip().splitlines())
+    if _CAUSE_BELOW.match(last := text.rpartition("\n")[2]):
+        return last
+    exception = _CHAINED.split(_GROUP_MARGIN.sub("", text))[-1]
+    first, *others = [line.strip() for line in _FRAMES.sub("", exception).splitlines() if line.strip()] or [""]
+    line = " ".join([first, *others[:1]]) if first.endswith(":") else first
+    if member := _FIRST_MEMBER.search(exception):
+        return f"{line}; the first is {error_line(re.sub(r'(?m)^  ', '', member[1]))}"
+    return line

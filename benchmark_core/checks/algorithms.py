@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..discovery.plugins import import_all
-from ..errors import InputError
+from ..errors import InputError, error_line
 from ..identity.fingerprint import code_of
 from ..plugin.algorithm import BaseAlgorithm
 from ..training.resuming import can_resume
@@ -50,7 +50,7 @@ def check_algorithm(plugin: type[BaseAlgorithm], params: Any, steps: int) -> Ite
             yield from exam.results()
     for case, crash in crashes.values():
         cure = "If it is not meant for these spaces, say so in unsupported, and suites will refuse them."
-        finding = Skip(f"it raised {crash.splitlines()[-1]}. {cure}") if examined else crash
+        finding = Skip(f"it raised {error_line(crash)}. {cure}") if examined else crash
         yield result_of(plugin.name, case, "runs", finding)
 
 

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 from rich.table import Column
 
+from ..errors import error_line
 from ..records.record import Record
 from ..training.job import Job
 from .heartbeat import RunningJob
@@ -97,7 +98,7 @@ class Display(AbstractContextManager):
             self._finished += 1
             title = f"[{self._finished}/{self._runs}] {' on '.join(running.job.labels)}, seed {record.seed}"
             if record.error:
-                self.note(f"{title}: failed: {record.error.splitlines()[-1]}", "red")
+                self.note(f"{title}: failed: {error_line(record.error)}", "red")
             elif not self._live:
                 seconds = record.eval_seconds if record.tested else record.train_seconds
                 self.note(f"{title}: return {record.final_return:.4g} in {seconds:.1f} s")

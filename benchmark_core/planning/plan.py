@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..discovery.plugins import Plugins
-from ..errors import InputError, suggest
+from ..errors import InputError, error_line, suggest
 from ..identity.fingerprint import Code, Dependency
 from ..identity.run_ids import settings_key
 from ..plugin.algorithm import Needs, Task
@@ -64,7 +64,7 @@ class Pair:
     @property
     def fault_warning(self) -> str:
         what = "runs" if self.variant.test is None else f"test {self.variant.test}"
-        return f"{' on '.join(self.labels)}: its {what} will fail, with {(self.fault or '').splitlines()[-1]}"
+        return f"{' on '.join(self.labels)}: its {what} will fail, with {error_line(self.fault or '')}"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..discovery.plugins import Plugins
-from ..errors import InputError, traceback_of
+from ..errors import InputError, error_line, traceback_of
 from ..execution.trust import recall
 from ..execution.work import load_code
 from ..hardware import Hardware
@@ -36,7 +36,7 @@ def find_run(results: ResultsFolder, run_id: str) -> Stored:
         raise InputError(f'{run_id}: {cause}; see stepmark sql "SELECT run_id, algorithm, environment, seed FROM runs"')
     record = found[0].record
     if record.error:
-        cause = record.error.splitlines()[-1]
+        cause = error_line(record.error)
         raise InputError(f"{run_id}: the run failed, so it has no policy ({cause}); choose another")
     return Stored(found[0].folder, record.model_copy(update={"run_id": names[record.run_id]}))
 

@@ -12,7 +12,7 @@ from typing import Any
 import distributed
 from distributed.scheduler import KilledWorker
 
-from ...errors import InputError
+from ...errors import InputError, error_line
 from ...hardware import Hardware
 from ...planning.plan import Plan
 from ...training.checkpoints import Saved
@@ -136,7 +136,7 @@ class ClusterPool(Pool):
         return running
 
     def _refuse(self, address: str, reason: str) -> None:
-        self._refused[address] = reason = reason.splitlines()[-1]
+        self._refused[address] = reason = error_line(reason)
         self._display.once(f"warning: the worker at {address} is refused: {reason}", "yellow")
         if not self._workers().keys() - self._refused.keys():
             cure = "install the same Stepmark, plugins and libraries there as here"
