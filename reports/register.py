@@ -27,6 +27,15 @@ class Document(ReportFormat):
         return str(import_module(f".formats.{self.name}", __package__).render(report))
 
 
+class LatexFiles(ReportFormat):
+    name, suffix = "latex-files", ".tex"
+
+    def render(self, report: "Report") -> dict[str, bytes]:
+        from .formats.latex import render_files
+
+        return render_files(report)
+
+
 class Figures(ReportFormat):
     def render(self, report: "Report") -> dict[str, bytes]:
         from .formats.figures import render
@@ -40,5 +49,6 @@ def register_reports() -> list[type]:
     return [
         Standard,
         *(type(name, (Document,), {"name": name, "suffix": suffix}) for name, suffix in documents.items()),
+        LatexFiles,
         *(type(name, (Figures,), {"name": name, "suffix": f".{name}"}) for name in ("pdf", "svg", "png")),
     ]

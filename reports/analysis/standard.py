@@ -15,7 +15,7 @@ from .answer import answer
 from .comparisons import compare
 from .contests import choose_scales, contest, contests
 from .labels import parts_of
-from .notes import about_tests, notes
+from .notes import about_tests, caveats_first, notes
 from .outcomes import outcome, provenance
 from .stored_runs import StoredRun, read_runs, read_suite, read_test_names, read_tested_runs, read_trials
 
@@ -34,15 +34,16 @@ def analyse(connection: DuckDBPyConnection, suite: str, test: str | None = None)
     scales = choose_scales(grid)
     held = list(contests(grid, scales))
     comparisons = tuple(replace(comparison, test=test) for comparison in compare(held, baseline))
+    outcomes = tuple(found for row in grid.values() for found in row.values())
     return Report(
         suite=suite,
         baseline=baseline,
         algorithms=tuple(dict.fromkeys(run.row["algorithm"] for run in runs)),
         environments=tuple(grid),
-        answer=answer(comparisons, baseline),
-        notes=(*about_tests(tests, test), *notes(grid, scales, held, comparisons)),
+        answer=answer(comparisons, baseline, outcomes),
+        notes=caveats_first([*about_tests(tests, test), *notes(grid, scales, held, comparisons, baseline)]),
         comparisons=comparisons,
-        outcomes=tuple(found for row in grid.values() for found in row.values()),
+        outcomes=outcomes,
         scales=scales,
         aggregates=aggregate(contest(grid, tuple(scale.environment for scale in scales), scales)),
         provenance=provenance(runs),

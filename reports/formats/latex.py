@@ -1,16 +1,23 @@
 """The report's tables as LaTeX floats, which need only the booktabs package."""
 
+import hashlib
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from benchmark_core import Report, Table, printable
 
 from ..presentation import tables
+from ..presentation.digits import Number
+from ..presentation.layout import column_groups
 
-_ROWS_PER_FLOAT = 40  # a float cannot break across pages
+_LINES_PER_FLOAT = 40  # a float cannot break across pages
 _MOST_FLOATS = 16  # before a page break; LaTeX stops when too many wait for a place
-_WIDEST_CELL = 40  # characters; a column with more wraps
+# Widths in characters of the small type:
+_PAGE, _COLUMN = 92, 60  # of a page's text, and of one of its two columns
+_WIDEST_CELL, _WIDEST_HEADING, _GAP = 32, 12, 2
 # Papers nearly always load graphicx. Without it, a wide table reaches equally into both margins.
 _SHRINK = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
 _SPECIAL = {char: f"\\{char}" for char in "#$%&_{}"} | {
@@ -40,9 +47,20 @@ _SPECIAL |= {
 def render(report: Report) -> str:
     comments = (f"Stepmark report on {report.suite}. Needs \\usepackage{{booktabs}}.", *report.answer, *report.notes)
     header = "\n".join(f"% {printable(comment)}" for comment in comments)
-    floats = [text for table in tables.results(report) for text in _floats(table)]
-    batches = ["\n\n".join(floats[start : start + _MOST_FLOATS]) for start in range(0, len(floats), _MOST_FLOATS)]
-    return f"{header}\n\n" + "\n\n\\clearpage\n\n".join(batches) + "\n"
+    floats = [text for name, table in _named(report).items() for text in _floats(table, report.suite, name)]
+    return f"{header}\n\n{_joined(floats)}"
+
+
+def render_files(report: Report) -> dict[str, bytes]:
+    """A file for each table, so that a paper can `\\input` those that it needs."""
+    return {
+        f"table-{name}.tex": _joined(list(_floats(table, report.suite, name))).encode()
+        for name, table in _named(report).items()
+    }
+
+
+def render_table(table: Table, suite: str) -> str:
+    return _joined(list(_floats(table, suite, _slug(table.title))))
 
 
 def escape(text: str) -> str:
@@ -59,29 +77,93 @@ def _character(char: str) -> str:
     return rf"\ifdefined\Umathchar {char}\else{{[}}U+{ord(char):04X}]\fi{{}}"  # pdfLaTeX has no glyph, and would stop
 
 
-def _floats(table: Table) -> Iterator[str]:
-    longest = [max(map(len, column)) for column in zip(table.columns, *table.rows, strict=False)]
-    columns = "".join("l" if length <= _WIDEST_CELL else r"p{0.3\linewidth}" for length in longest)
-    for start in range(0, len(table.rows), _ROWS_PER_FLOAT):
-        caption = f"{table.title}{' (continued)' if start else ''}. {table.note}".strip()
+def _named(report: Report) -> dict[str, Table]:
+    """By a name for its file and its label. Tables whose titles give the same name each add a digest of the title."""
+    shown = [table for table in tables.results(report) if table.rows]
+    slugs = [_slug(table.title) for table in shown]
+    named: dict[str, Table] = {}
+    for slug, table in zip(slugs, shown, strict=True):
+        name = slug if slugs.count(slug) == 1 else f"{slug}-{hashlib.sha256(table.title.encode()).hexdigest()[:6]}"
+        named[f"{name}-{len(named)}" if name in named else name] = table
+    return named
+
+
+def _slug(text: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", text.lower().replace(",", "")))[:100]
+
+
+def _joined(floats: Sequence[str]) -> str:
+    batches = ["\n\n".join(floats[start : start + _MOST_FLOATS]) for start in range(0, len(floats), _MOST_FLOATS)]
+    return "\n\n\\clearpage\n\n".join(batches) + "\n"
+
+
+def _floats(table: Table, suite: str, name: str) -> Iterator[str]:
+    """A table that is too wide first has its cells broken into lines, and then goes on below itself."""
+    lines, widths = _broken(table, tight=False)
+    if sum(widths) > _PAGE:
+        lines, widths = _broken(table, tight=True)
+    kind = "table" if sum(widths) <= _COLUMN else "table*"  # which spans a page of two columns
+    floats: list[list[list[str]]] = []
+    for group in column_groups(table, widths, _PAGE):
+        for tabular in _tabulars([[row[index] for index in group] for row in lines]):
+            if not floats or sum(map(len, [*floats[-1], tabular])) > _LINES_PER_FLOAT + 8:
+                floats.append([])
+            floats[-1].append(tabular)
+    for index, tabulars in enumerate(floats):
+        caption = f"{table.title} (continued)." if index else f"{table.title}. {table.note}".strip()
         yield "\n".join(
             [
-                r"\begin{table}[htbp]",
-                rf"\caption{{{escape(caption)}}}",
-                r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}",
-                rf"\sbox0{{\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
-                r"\toprule",
-                _row(table.columns),
-                r"\midrule",
-                *map(_row, table.rows[start : start + _ROWS_PER_FLOAT]),
-                r"\bottomrule",
-                r"\end{tabular}}",
-                _SHRINK,
-                r"\makebox[\linewidth]{\usebox0}",
-                r"\end{table}",
+                rf"\begin{{{kind}}}[htbp]",
+                rf"\caption{{{escape(caption)}}}" + rf"\label{{tab:{_slug(suite)}:{name}}}" * (not index),
+                r"\footnotesize\setlength{\tabcolsep}{4pt}",
+                *(line for tabular in tabulars for line in tabular),
+                rf"\end{{{kind}}}",
             ]
         )
 
 
-def _row(cells: Sequence[str]) -> str:
-    return " & ".join(map(escape, cells)) + r" \\"
+def _broken(table: Table, tight: bool) -> tuple[list[list[list[str]]], list[float]]:
+    """The lines of each cell of the heading and the rows, as LaTeX; and the width of each column."""
+    columns, widths = [], []
+    for heading, *cells in zip(table.columns, *table.rows, strict=True):
+        body = [_lines(cell, _WIDEST_CELL, tight) for cell in cells]
+        width = max((size for lines in body for _, size in lines), default=0)
+        top = _lines(heading, max(int(width), _WIDEST_HEADING) if tight else _WIDEST_CELL, tight)
+        columns.append([[text for text, _ in lines] for lines in (top, *body)])
+        widths.append(max([width, *(size for _, size in top)]) + _GAP)
+    return list(map(list, zip(*columns, strict=True))), widths
+
+
+def _lines(cell: str, width: int, tight: bool) -> list[tuple[str, float]]:
+    """Each with its width. Text breaks after a space or a comma, or before a bracket, if it can."""
+    if isinstance(cell, Number):
+        point = rf"\textbf{{{escape(cell.point)}}}" if cell.bold else escape(cell.point)
+        if tight and cell.interval:
+            return [(point, len(cell.point)), (rf"{{\scriptsize {escape(cell.interval)}}}", 0.8 * len(cell.interval))]
+        return [(f"{point} {escape(cell.interval)}".strip(), len(cell))]
+    lines = [""]
+    for word in re.split(r"(?<= )|(?<=[,=])(?!\d{3}\b)|(?=\[)", printable(cell)):
+        for piece in textwrap.wrap(word, _WIDEST_CELL, drop_whitespace=False):
+            if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return [(escape(line.strip()), len(line.strip())) for line in lines[:_LINES_PER_FLOAT]]
+
+
+def _tabulars(rows: Sequence[Sequence[list[str]]]) -> Iterator[list[str]]:
+    """As many as the rows need, each under the heading."""
+    heading, *body = [[" & ".join(line) + r" \\" for line in zip_longest(*row, fillvalue="")] for row in rows]
+    parted = any(len(row) > 1 for row in body)
+    parts: list[list[str]] = []
+    for row in body:
+        if not parts or len(heading) + len(parts[-1]) + len(row) > _LINES_PER_FLOAT:
+            parts.append([])
+        parts[-1] += [r"\addlinespace"] * (parted and bool(parts[-1])) + row
+    for part in parts:
+        yield [
+            rf"\sbox0{{\begin{{tabular}}{{@{{}}{'l' * len(rows[0])}@{{}}}}",
+            *(r"\toprule", *heading, r"\midrule", *part, r"\bottomrule"),
+            r"\end{tabular}}",
+            _SHRINK,
+            r"\par\medskip\noindent\makebox[\linewidth]{\usebox0}",
+        ]

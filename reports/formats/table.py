@@ -1,15 +1,17 @@
-"""The comparison for a terminal: plain text that cuts nothing."""
+"""The comparison for a terminal: plain text that cuts nothing. The end stays on screen, so the answer comes there."""
 
 import shutil
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from rich.cells import cell_len, set_cell_size
 
-from benchmark_core import Outcome, Report, Standing, Table, printable
+from benchmark_core import Outcome, Report, Table, printable
 
 from ..presentation import phrases, tables
-from ..presentation.phrases import MISSING
+from ..presentation.digits import MISSING
+from ..presentation.layout import column_groups
+from ..presentation.phrases import Caveat
 
 _GAP = "  "
 
@@ -26,8 +28,9 @@ def render(report: Report) -> str:
     blocks = [
         wrapped(table.title) + "\n" + "\n\n".join(_grids(table, width)) for table in _tables(report) if table.rows
     ]
-    notes = "\n".join(wrapped(note, "* ") for note in report.notes)
-    return "\n\n".join(filter(None, [*blocks, notes, *map(wrapped, report.answer)])) + "\n"
+    remarks = "\n".join(wrapped(note, "- ") for note in report.notes if not isinstance(note, Caveat))
+    caveats = "\n".join(wrapped(note, "* ") for note in report.notes if isinstance(note, Caveat))
+    return "\n\n".join(filter(None, [*blocks, remarks, *map(wrapped, report.answer), caveats])) + "\n"
 
 
 def _tables(report: Report) -> Iterator[Table]:
@@ -38,29 +41,29 @@ def _tables(report: Report) -> Iterator[Table]:
             yield _final(report, environment)
     for comparison in report.comparisons:
         if comparison.shared_marks or len(comparison.environments) > 1:
-            yield tables.ranking(comparison)
+            yield tables.ranking(comparison, report)
     yield from report.sections
 
 
 def _final(report: Report, environment: str) -> Table:
     rows = tables.ranked_outcomes(report, environment)
-    first = rows[0][1]
+    outcomes, ranks = [outcome for _, outcome in rows], {standing.algorithm: standing.rank for standing, _ in rows}
+    first = outcomes[0]
     unequal = tables.comparisons_on(report, environment)[-1].unequal_budgets
-    columns: dict[str, Callable[[tuple[Standing, Outcome]], str]] = {
-        "#": lambda row: str(row[0].rank or MISSING),
-        "Algorithm": lambda row: row[1].algorithm,
-        "Observation": lambda row: row[1].observation,
-        "Budget": lambda row: f"{row[1].budget:,}" if unequal else "",
-        "Runs": lambda row: phrases.runs(row[1]),
-        "Return [95%]": lambda row: phrases.with_interval(row[1].final_return),
-        "Wins": lambda row: phrases.point(row[1].final_win_rate, share=True),
-        "Reached, median": lambda row: _reached(row[1]),
+    columns: tables.Columns[Outcome] = {
+        "#": lambda outcome: str(ranks[outcome.algorithm] or MISSING),
+        **tables.who(outcomes),
+        "Budget": lambda outcome: tables.budget(outcome) if unequal else "",
+        "Runs": phrases.runs,
+        "Return [95%]": lambda outcome: outcome.final_return,
+        "Wins": lambda outcome: tables.without_interval(outcome.final_win_rate),
+        "Reached, median": _reached,
     }
-    budget = "unequal budgets" if unequal else f"{first.budget:,} steps"
+    budget = "unequal budgets" if unequal else phrases.steps(first.budget)
     title = f"On {environment}{phrases.in_test(report.test)}, after {budget}"
     if first.threshold is not None:
-        title += f"; the threshold is {first.threshold:g}"
-    return tables.table(title, columns, rows)
+        title += f"; the threshold is {first.threshold:.12g}"
+    return tables.table(title, columns, outcomes)
 
 
 def _reached(outcome: Outcome) -> str:
@@ -68,22 +71,9 @@ def _reached(outcome: Outcome) -> str:
 
 
 def _grids(table: Table, width: int) -> Iterator[str]:
-    """Columns that do not fit go to a further grid, beside the names again; unless even that would not fit."""
     columns = [_aligned(header, cells) for header, *cells in zip(table.columns, *table.rows, strict=True)]
-    names = columns[: table.columns.index("Observation") + 1 if "Observation" in table.columns else 1]
-    others = columns[len(names) :]
-
-    def fit(*group: list[str]) -> bool:
-        return cell_len(_GAP.join(column[0] for column in group)) <= width
-
-    splitting_helps = all(fit(*names, column) for column in others)
-    groups = [names.copy()]
-    for column in others:
-        if splitting_helps and not fit(*groups[-1], column):
-            groups.append(names.copy())
-        groups[-1].append(column)
-    for group in groups:
-        yield "\n".join(_GAP.join(line).rstrip() for line in zip(*group, strict=True))
+    for group in column_groups(table, [cell_len(column[0] + _GAP) for column in columns], width + len(_GAP)):
+        yield "\n".join(_GAP.join(line).rstrip() for line in zip(*(columns[index] for index in group), strict=True))
 
 
 def _aligned(header: str, cells: list[str]) -> list[str]:

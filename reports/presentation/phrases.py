@@ -1,38 +1,35 @@
-"""Numbers and lists as text, the same in every format."""
+"""Words and lists as text, the same in every format."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from benchmark_core import Comparison, Estimate, Outcome, Verdict
+from benchmark_core import Comparison, Estimate, Outcome, Report, Verdict
 
 from ..statistics.significance import MOST_SEEDS
+from .digits import MISSING, Number, apart, number
 
-MISSING = "-"
-
-
-def number(value: float, like: float | None = None) -> str:
-    """Three or four significant digits; or the decimals that a number of the size `like` would have."""
-    size = abs(value if like is None else like)
-    if size >= 1e9 or 0 < size < 1e-4:
-        return f"{value:.3g}"
-    digits = math.floor(math.log10(size)) if size else 0
-    return f"{value:z,.{max(3 - digits, 0) if digits >= 0 else max(1 - digits, 3)}f}"
+IQM_MEANING = "The IQM score is the mean of the middle half of all runs' returns, normalised on each environment."
 
 
-def point(estimate: Estimate | None, share: bool = False) -> str:
-    return MISSING if estimate is None else _part(estimate.value, estimate, share)
+class Caveat(str):
+    """A note that could change the answer."""
 
 
-def interval(estimate: Estimate | None, share: bool = False) -> str:
-    if estimate is None or estimate.low is None or estimate.high is None:
-        return ""
-    if math.isclose(estimate.low, estimate.high, rel_tol=1e-9):
-        return "(no spread)"
-    return f"[{_part(estimate.low, estimate, share)}, {_part(estimate.high, estimate, share)}]"
+def scores(comparison: Comparison) -> dict[str, Number]:
+    """Each algorithm's score, with the digits that tell it from the others."""
+    names = [standing.algorithm for standing in comparison.standings]
+    return dict(zip(names, apart(standing.score for standing in comparison.standings), strict=True))
 
 
-def with_interval(estimate: Estimate | None, share: bool = False) -> str:
-    return f"{point(estimate, share)} {interval(estimate, share)}".strip()
+def point(estimate: Estimate | None) -> str:
+    return number(estimate).point
+
+
+def interval(estimate: Estimate | None) -> str:
+    return number(estimate).interval
+
+
+def with_interval(estimate: Estimate | None) -> str:
+    return number(estimate)
 
 
 def p_value(p: float) -> str:
@@ -49,6 +46,29 @@ def listed(items: Iterable[str], most: int = 6) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def by_algorithm(outcomes: Sequence[Outcome], facet: Callable[[Outcome], str | None]) -> dict[str, list[str]]:
+    """Who has each value of a facet: `ppo`, or `ppo (on basic)` if it has another elsewhere."""
+    groups: dict[str, list[str]] = {}
+    for outcome in outcomes:
+        alike = all(facet(other) == facet(outcome) for other in outcomes if other.algorithm == outcome.algorithm)
+        if value := facet(outcome):
+            groups.setdefault(value, []).append(outcome.algorithm + f" (on {outcome.environment})" * (not alike))
+    return groups
+
+
+def outcomes_of(report: Report, comparison: Comparison) -> list[Outcome]:
+    return [outcome for outcome in report.outcomes if outcome.environment in comparison.environments]
+
+
+def has_untested_pairs(comparison: Comparison) -> bool:
+    ranked = sum(standing.rank is not None for standing in comparison.standings)
+    return len(comparison.verdicts) < ranked * (ranked - 1)
+
+
+def steps(budget: int | None) -> str:
+    return "an unknown number of steps" if budget is None else counted(budget, "step")
 
 
 def runs(outcome: Outcome) -> str:
@@ -96,9 +116,3 @@ def measure(comparison: Comparison) -> str:
 
 def heading(text: str) -> str:
     return text[0].upper() + text[1:]
-
-
-def _part(value: float, estimate: Estimate, share: bool) -> str:
-    if share:
-        return f"{value:z.1%}"
-    return number(value, like=max(abs(estimate.value), abs(estimate.value - (estimate.low or estimate.value))))

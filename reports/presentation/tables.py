@@ -5,33 +5,35 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any, TypeVar
 
-from benchmark_core import Comparison, Outcome, Report, Standing, Table, Verdict
+from benchmark_core import Comparison, Estimate, Outcome, Report, Standing, Table, Verdict, error_line
 
 from . import phrases
-from .phrases import MISSING, in_test, listed, with_interval
+from .digits import MISSING, apart, number, whole
+from .main_table import main as main
+from .phrases import IQM_MEANING as IQM_MEANING
+from .phrases import in_test, listed
 
 Row = TypeVar("Row")
+Columns = dict[str, Callable[[Row], str | Estimate | None]]
 
-IQM_MEANING = "The IQM score is the mean of the middle half of all runs' returns, normalised on each environment."
-_WHO: dict[str, Callable[[Any], str]] = {
-    "Algorithm": lambda row: row.algorithm,
-    "Observation": lambda row: row.observation,
-}
+_SHARES = {"Win rate", "Wins", "Global win rate", "Probability"}
+"""The columns that are in percent."""
 
 
 def results(report: Report) -> Iterator[Table]:
     """What a paper would print, the widest view first."""
+    yield main(report)
     for comparison in report.comparisons:
         if len(comparison.environments) > 1:
-            yield from (ranking(comparison), verdicts(comparison))
+            yield from (ranking(comparison, report), verdicts(comparison, report))
     if len(report.scales) > 1:
         yield from (aggregates(report), improvement(report), scales(report))
     for environment in report.environments:
         yield from measures(report, environment)
         for comparison in comparisons_on(report, environment):
             if comparison.shared_marks:
-                yield ranking(comparison)
-            yield verdicts(comparison)
+                yield ranking(comparison, report)
+            yield verdicts(comparison, report)
     yield from (failures(report), *report.sections)
 
 
@@ -50,75 +52,78 @@ def verdicts_by_pair(comparison: Comparison) -> dict[tuple[str, str], Verdict]:
     return {(verdict.algorithm, verdict.other): verdict for verdict in comparison.verdicts}
 
 
-def ranking(comparison: Comparison) -> Table:
-    columns: dict[str, Callable[[Standing], str]] = {
+def one_way(comparison: Comparison, baseline: str | None) -> list[Verdict]:
+    """Each pair once: against the baseline, or else with the higher-ranked algorithm first."""
+    found = verdicts_by_pair(comparison)
+    pairs = _pairs([standing.algorithm for standing in comparison.standings], baseline)
+    return [found[pair] for pair in pairs if pair in found]
+
+
+def ranking(comparison: Comparison, report: Report | None = None) -> Table:
+    columns: Columns[Standing] = {
         "#": lambda standing: str(standing.rank or MISSING),
-        **_WHO,
-        phrases.heading(phrases.measure(comparison)): lambda standing: with_interval(standing.score),
+        **who(phrases.outcomes_of(report, comparison) if report else []),
+        phrases.heading(phrases.measure(comparison)): lambda standing: standing.score,
         "Not ranked": lambda standing: standing.unranked_because or "",
     }
     note = f"{IQM_MEANING} " * (len(comparison.environments) > 1) + "Intervals are 95%."
     return table(f"{phrases.scope(comparison)}: ranking", columns, comparison.standings, note)
 
 
-def verdicts(comparison: Comparison) -> Table:
-    """Each pair once, the higher-ranked algorithm first."""
-    seen = {standing.algorithm: standing.observation for standing in comparison.standings}
-    found = verdicts_by_pair(comparison)
-    return table(
-        f"{phrases.scope(comparison)}: verdicts",
-        {
-            "Algorithm": lambda verdict: f"{verdict.algorithm} ({seen[verdict.algorithm]})",
-            "Against": lambda verdict: f"{verdict.other} ({seen[verdict.other]})",
-            "Difference": lambda verdict: phrases.number(verdict.difference),
-            "p": lambda verdict: phrases.p_value(verdict.adjusted_p_value),
-            "Verdict": lambda verdict: verdict.verdict,
-            "To settle": phrases.seeds_needed,
-        },
-        [found[pair] for pair in combinations(seen, 2) if pair in found],
-        f"Differences in {phrases.measure(comparison)}; p is corrected by Holm's method over the whole report.",
-    )
+def verdicts(comparison: Comparison, report: Report) -> Table:
+    named = _named(report, comparison.environments)
+    columns: Columns[Verdict] = {
+        "Algorithm": lambda verdict: named[verdict.algorithm],
+        "Against": lambda verdict: named[verdict.other],
+        "Difference": lambda verdict: number(verdict.difference),
+        "p": lambda verdict: phrases.p_value(verdict.adjusted_p_value),
+        "Verdict": lambda verdict: verdict.verdict,
+        "To settle": phrases.seeds_needed,
+    }
+    note = f"Differences in {phrases.measure(comparison)}; p is corrected by Holm's method over the whole report."
+    return table(f"{phrases.scope(comparison)}: verdicts", columns, one_way(comparison, report.baseline), note)
 
 
 def measures(report: Report, environment: str) -> Iterator[Table]:
     outcomes = [outcome for _, outcome in ranked_outcomes(report, environment)]
     note = "Means over runs, with 95% intervals."
     unequal = " Budgets are unequal." * comparisons_on(report, environment)[-1].unequal_budgets
-    threshold = "" if outcomes[0].threshold is None else f" The threshold is a return of {outcomes[0].threshold:g}."
-    who = {**_WHO, "Runs": phrases.runs}
-    final: dict[str, Callable[[Outcome], str]] = {
-        "Budget": lambda outcome: f"{outcome.budget:,}",
-        "Final return": lambda outcome: with_interval(outcome.final_return),
-        "Win rate": lambda outcome: with_interval(outcome.final_win_rate, share=True),
-        "Capped": lambda outcome: str(sum(run.final_capped for run in outcome.runs) or MISSING),
+    threshold = "" if outcomes[0].threshold is None else f" The threshold is a return of {outcomes[0].threshold:.12g}."
+    names: Columns[Outcome] = {**who(outcomes), "Runs": phrases.runs}
+    final: Columns[Outcome] = {
+        "Budget": budget,
+        "Final return": lambda outcome: outcome.final_return,
+        "Win rate": lambda outcome: outcome.final_win_rate,
+        "Capped": lambda outcome: whole(sum(run.final_capped for run in outcome.runs) or None),
     }
-    efficiency: dict[str, Callable[[Outcome], str]] = {
-        "Area under curve": lambda outcome: with_interval(outcome.area_under_curve),
+    efficiency: Columns[Outcome] = {
+        "Area under curve": lambda outcome: outcome.area_under_curve,
         "Steps to threshold": phrases.reached,
     }
-    training: dict[str, Callable[[Outcome], str]] = {
-        "Mean return": lambda outcome: with_interval(outcome.training_return),
-        "Global win rate": lambda outcome: with_interval(outcome.training_win_rate, share=True),
-        "Seconds": lambda outcome: phrases.point(outcome.train_seconds),
-        "Steps/s": lambda outcome: phrases.point(outcome.steps_per_second),
+    training: Columns[Outcome] = {
+        "Mean return": lambda outcome: outcome.training_return,
+        "Global win rate": lambda outcome: outcome.training_win_rate,
+        "Seconds": lambda outcome: number(without_interval(outcome.train_seconds)),
+        "Steps/s": lambda outcome: number(without_interval(outcome.steps_per_second)),
     }
     capped = " Capped counts final episodes that the cap cut." * any(r.final_capped for o in outcomes for r in o.runs)
-    yield table(f"On {environment}{in_test(report.test)}: final policy", who | final, outcomes, note + unequal + capped)
-    if report.test:
-        return
-    yield table(f"On {environment}: sample efficiency", who | efficiency, outcomes, note + unequal + threshold)
-    yield table(f"On {environment}: training episodes", who | training, outcomes, note + unequal)
+    title = f"On {environment}{in_test(report.test)}"
+    yield table(f"{title}: final policy", names | final, outcomes, note + unequal + capped)
+    for topic, columns, remark in ("sample efficiency", efficiency, threshold), ("training episodes", training, ""):
+        if not report.test and table("", columns, outcomes).rows:
+            yield table(f"{title}: {topic}", names | columns, outcomes, note + unequal + remark)
 
 
 def aggregates(report: Report) -> Table:
+    scaled = {scale.environment for scale in report.scales}
     return table(
         f"Final normalised scores{in_test(report.test)}",
         {
-            **_WHO,
-            "IQM": lambda row: with_interval(row.iqm),
-            "Mean": lambda row: with_interval(row.mean),
-            "Median": lambda row: with_interval(row.median),
-            "Optimality gap": lambda row: with_interval(row.optimality_gap),
+            **who([outcome for outcome in report.outcomes if outcome.environment in scaled]),
+            "IQM": lambda row: row.iqm,
+            "Mean": lambda row: row.mean,
+            "Median": lambda row: row.median,
+            "Optimality gap": lambda row: row.optimality_gap,
         },
         sorted(report.aggregates, key=lambda row: -row.iqm.value),
         f"On {listed(scale.environment for scale in report.scales)}, with 95% stratified bootstrap intervals."
@@ -127,15 +132,16 @@ def aggregates(report: Report) -> Table:
 
 
 def improvement(report: Report) -> Table:
-    ordered = sorted(report.aggregates, key=lambda row: -row.iqm.value)
+    ordered = {row.algorithm: row for row in sorted(report.aggregates, key=lambda row: -row.iqm.value)}
+    named = _named(report, [scale.environment for scale in report.scales])
     return table(
         f"Probability of improvement{in_test(report.test)}",
         {
-            "Algorithm": lambda pair: f"{pair[0].algorithm} ({pair[0].observation})",
-            "Against": lambda pair: f"{pair[1].algorithm} ({pair[1].observation})",
-            "Probability": lambda pair: with_interval(pair[0].probability_of_improvement[pair[1].algorithm], True),
+            "Algorithm": lambda pair: named[pair[0]],
+            "Against": lambda pair: named[pair[1]],
+            "Probability": lambda pair: ordered[pair[0]].probability_of_improvement[pair[1]],
         },
-        list(combinations(ordered, 2)),
+        _pairs(list(ordered), report.baseline),
         "That a run's final return beats one of the other's, on an environment drawn at random."
         + aggregate_limits(report),
     )
@@ -147,8 +153,8 @@ def scales(report: Report) -> Table:
         "Scales",
         {
             "Environment": lambda scale: scale.environment,
-            "Score 0": lambda scale: phrases.number(scale.low),
-            "Score 1": lambda scale: phrases.number(scale.high),
+            "Score 0": lambda scale: apart([scale.low, scale.high])[0],
+            "Score 1": lambda scale: apart([scale.low, scale.high])[1],
             "From": lambda scale: sources[scale.source],
         },
         report.scales,
@@ -161,10 +167,11 @@ def failures(report: Report) -> Table:
         {
             "Algorithm": lambda pair: pair[0].algorithm,
             "Observation": lambda pair: pair[0].observation,
+            "Scores": lambda pair: "imported" * pair[0].imported,
             "Environment": lambda pair: pair[0].environment,
             "Seed": lambda pair: str(pair[1].seed),
             "Run": lambda pair: pair[1].run_id,
-            "Error": lambda pair: (pair[1].error or "").strip().rpartition("\n")[2],
+            "Error": lambda pair: error_line(pair[1].error or ""),
         },
         [(outcome, run) for outcome in report.outcomes for run in outcome.runs if run.status == "failed"],
     )
@@ -188,11 +195,51 @@ def provenance(report: Report) -> Table:
     return Table("Provenance", ("Item", "Value"), rows)
 
 
-def table(title: str, columns: Mapping[str, Callable[[Row], str]], rows: Sequence[Row], note: str = "") -> Table:
-    """Columns with nothing to show are dropped."""
-    cells = {name: [cell(row) for row in rows] for name, cell in columns.items()}
-    kept = {name: column for name, column in cells.items() if set(column) - {"", MISSING}}
+def table(
+    title: str, columns: Mapping[str, Callable[[Row], str | Estimate | None]], rows: Sequence[Row], note: str = ""
+) -> Table:
+    """The estimates of a column are printed so that they can be compared. Columns with nothing to show are dropped."""
+    kept = {}
+    for name, cell in columns.items():
+        given = [cell(row) for row in rows]
+        scores = apart((None if isinstance(each, str) else each for each in given), share=name in _SHARES)
+        cells = [each if isinstance(each, str) else score for each, score in zip(given, scores, strict=True)]
+        if set(cells) - {"", MISSING}:
+            kept[name] = cells
     return Table(title, tuple(kept), tuple(zip(*kept.values(), strict=True)), note)
+
+
+def who(outcomes: Sequence[Outcome]) -> Columns[Any]:
+    """The columns that say whose row it is, of those who have these outcomes."""
+    imported = {outcome.algorithm for outcome in outcomes if outcome.imported}
+    return {
+        "Algorithm": lambda row: row.algorithm,
+        "Observation": lambda row: row.observation,
+        "Scores": lambda row: "imported" * (row.algorithm in imported),
+    }
+
+
+def budget(outcome: Outcome) -> str:
+    return "unknown" if outcome.budget is None else whole(outcome.budget)
+
+
+def without_interval(estimate: Estimate | None) -> Estimate | None:
+    return estimate and Estimate(estimate.value, None, None)
+
+
+def _named(report: Report, environments: Sequence[str]) -> dict[str, str]:
+    """`ppo (pixels)`, or `ppo (pixels, imported)`: all that `who` says, in one cell."""
+    facts: dict[str, dict[str, None]] = {name: {} for name in report.algorithms}
+    for outcome in report.outcomes:
+        if outcome.environment in environments:
+            facts[outcome.algorithm] |= dict.fromkeys(
+                filter(None, [outcome.observation, "imported" * outcome.imported])
+            )
+    return {name: f"{name} ({', '.join(known)})" if known else name for name, known in facts.items()}
+
+
+def _pairs(ranked: Sequence[str], baseline: str | None) -> list[tuple[str, str]]:
+    return [(second, first) if first == baseline else (first, second) for first, second in combinations(ranked, 2)]
 
 
 def _flow(value: Any) -> str:

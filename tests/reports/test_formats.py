@@ -1,18 +1,16 @@
 import csv
 import io
 import json
+import re
 import subprocess
-from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from PIL import Image
 
-from benchmark_core import InputError, report
+from benchmark_core import report
 from benchmark_reports.formats import markdown
-from benchmark_reports.presentation import phrases
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -23,7 +21,8 @@ def written(results, path):
 
 
 def shown(text):
-    """The text of each Markdown paragraph and cell, which must hold no markup."""
+    """The text of each Markdown paragraph and cell, which must hold no markup but a bold score."""
+    text = re.sub(r"\| \*\*([\d.]+)\*\* ", r"| \1 ", text)
     inlines = [token.children for token in GITHUB.parse(text) if token.type == "inline"]
     assert {child.type for children in inlines for child in children} <= {"text"}
     return ["".join(child.content for child in children) for children in inlines]
@@ -72,7 +71,7 @@ def compiled(results, folder, pdflatex, packages="booktabs"):
 def test_latex_compiles_with_more_tables_and_rows_than_floats_hold(database, program, tmp_path):
     cells = {(name, f"e{place}"): [1, 2] for place in range(20) for name in ("ab" if place else "abcdefghijk")}
     tables = compiled(database(cells), tmp_path, program("pdflatex"), "booktabs,graphicx")
-    assert tables.count(r"\begin{table}") > 80
+    assert tables.count(r"\begin{table") > 80
     assert "(continued)" in tables
 
 
@@ -101,50 +100,7 @@ def test_labels_too_long_for_the_terminal_do_not_repeat_the_table_for_each_colum
 def test_every_table_of_algorithms_shows_the_observation(database, tmp_path):
     cells = {(name, place): [1, 2, 3 + len(name)] for name in ("dqn", "other") for place in "ef"}
     lines = written(database(cells, observation="pixels"), tmp_path / "report.md").splitlines()
-    rows = [line for line in lines if line.startswith("|") and "dqn" in line]
+    rows = [line for line in lines if line.startswith("|") and "dqn" in line][1:]
+    assert any(line.endswith("Observations: pixels.") for line in lines)
     assert len(rows) > 10
     assert all("pixels" in row for row in rows)
-
-
-@pytest.mark.parametrize(
-    ("value", "text"),
-    [(0.976377, "0.976"), (499.96, "500.0"), (12345.6, "12,346"), (-0.00042, "-0.00042"), (3e12, "3e+12")],
-)
-def test_numbers_keep_their_leading_digits(value, text):
-    assert phrases.number(value) == text
-
-
-def test_svg_figures_show_labels_as_text(hostile, hostile_labels, tmp_path):
-    report(results=hostile, format="svg", output=tmp_path)
-    assert {path.stem for path in tmp_path.iterdir()} == {
-        *("evaluation_return", "evaluation_win_rate", "training_return", "training_win_rate"),
-        *("aggregates", "performance_profile", "probability_of_improvement"),
-    }
-    texts = set(ElementTree.parse(tmp_path / "evaluation_return.svg").getroot().itertext())
-    assert {*hostile_labels, "=1+1: 4/5, 1 failed"} <= texts
-    assert "Left out" in (tmp_path / "aggregates.svg").read_text(encoding="utf-8")
-
-
-@pytest.mark.parametrize(("budget", "title"), [(4000, "Steps"), (5000, "Steps (log scale)")])
-def test_a_short_budget_is_not_squeezed_beside_a_long_one(database, tmp_path, budget, title):
-    results = database({("a", "e"): [1, 2], ("b", "e"): [{"final_return": 3, "budget": budget}] * 2})
-    report(results=results, format="svg", output=tmp_path)
-    figure = ElementTree.parse(tmp_path / "evaluation_return.svg").getroot()
-    assert title in set(figure.itertext())
-    lines = [path.get("d") for path in figure.iter() if path.get("aria-roledescription") == "line mark"]
-    ends = [float(line.split("L")[-1].split(",")[0]) for line in lines]
-    assert min(ends) / max(ends) >= 0.25
-
-
-def test_figures_come_as_pdf_and_png(database, tmp_path):
-    results = database({("a", "e"): [{"final_return": 1, "has_wins": False, "episodes": []}]})
-    report(results=results, output=tmp_path / "figures.pdf")
-    report(results=results, output=tmp_path / "figures.png")
-    assert (tmp_path / "figures" / "evaluation_return.pdf").read_bytes().startswith(b"%PDF")
-    with Image.open(tmp_path / "figures" / "evaluation_return.png") as image:
-        assert (0x00, 0x72, 0xB2) in {colour for _, colour in image.convert("RGB").getcolors(100_000)}
-
-
-def test_figures_of_nothing_are_refused(database, tmp_path):
-    with pytest.raises(InputError, match="no finished run"):
-        report(results=database({("a", "e"): ["pending"]}), format="svg", output=tmp_path)

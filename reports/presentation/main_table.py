@@ -1,0 +1,83 @@
+"""The table that every paper has: environments by algorithms."""
+
+from collections.abc import Iterator, Sequence
+
+from benchmark_core import Comparison, Outcome, Report, Table
+
+from . import phrases
+from .digits import MISSING, Number, whole
+from .phrases import listed
+
+
+def main(report: Report) -> Table:
+    """A row for each comparison. Where budgets differ, an environment has one at equal steps and one without bold."""
+    places: dict[tuple[str, ...], int] = {(name,): place for place, name in enumerate(report.environments)}
+    comparisons = sorted(report.comparisons, key=lambda comparison: places.get(comparison.environments, len(places)))
+    imported = {outcome.algorithm for outcome in report.outcomes if outcome.imported}
+    return Table(
+        f"Returns{phrases.in_test(report.test)}",
+        ("Environment", "Steps", *(name + " (imported)" * (name in imported) for name in report.algorithms)),
+        tuple(_row(report, comparison) for comparison in comparisons),
+        " ".join(_caption(report, comparisons)),
+    )
+
+
+def _row(report: Report, comparison: Comparison) -> tuple[str, ...]:
+    first, *others = comparison.environments
+    outcomes = phrases.outcomes_of(report, comparison)
+    scores = phrases.scores(comparison)
+    worse = {verdict.algorithm for verdict in comparison.verdicts if verdict.verdict == "worse"}
+
+    def cell(name: str) -> str:
+        if name not in scores or not (score := scores[name]).estimate:
+            return _gap([outcome for outcome in outcomes if outcome.algorithm == name])
+        remark = score.interval or "(one seed)"
+        return Number(score.point, remark, score.estimate, bold=_has_bold(comparison) and name not in worse)
+
+    name = f"IQM score on {len(others) + 1}" if others else first
+    return name, _steps(comparison, outcomes), *map(cell, report.algorithms)
+
+
+def _has_bold(comparison: Comparison) -> bool:
+    return bool(comparison.verdicts) and not comparison.unequal_budgets
+
+
+def _gap(outcomes: Sequence[Outcome]) -> str:
+    """What stands in place of a score."""
+    planned = sum(outcome.n_planned for outcome in outcomes)
+    if failed := sum(outcome.n_failed for outcome in outcomes):
+        return f"{failed}/{planned} failed"
+    if pending := sum(outcome.n_pending for outcome in outcomes):
+        return f"{pending}/{planned} pending"
+    return "no score" if outcomes else MISSING
+
+
+def _steps(comparison: Comparison, outcomes: Sequence[Outcome]) -> str:
+    if not comparison.shared_marks and any(outcome.budget is None for outcome in outcomes):
+        return "unknown"
+    if comparison.unequal_budgets:
+        return "unequal"
+    if len(comparison.environments) > 1:
+        return "as above"
+    return whole(max(comparison.shared_marks.values()) if comparison.shared_marks else outcomes[0].budget)
+
+
+def _caption(report: Report, comparisons: Sequence[Comparison]) -> Iterator[str]:
+    fewest, most = (pick(outcome.n_planned for outcome in report.outcomes) for pick in (min, max))
+    seeds = f"{fewest} to " * (fewest < most) + phrases.counted(most, "seed")
+    yield f"Means over {seeds}" + ", with 95% intervals." * (most > 1) + "." * (most == 1)
+    if len(report.scales) > 1:
+        yield phrases.IQM_MEANING
+    if bold := list(filter(_has_bold, comparisons)):
+        yield "Bold: the best, and any that no test shows to be worse than another in its row (5% level, corrected)."
+        if report.baseline and any(map(phrases.has_untested_pairs, bold)):
+            yield f"Only pairs with the baseline, {report.baseline}, were tested, so bold scores may differ widely."
+        if any(standing.score and standing.score.low is None for each in bold for standing in each.standings):
+            yield "A score from one seed is never tested."
+        if len(bold) < len(comparisons):
+            yield "Rows without a test at equal steps have no bold."
+    else:
+        yield "Nothing is bold, since no two algorithms were tested at equal steps."
+    if seen := phrases.by_algorithm(report.outcomes, lambda outcome: outcome.observation or "unknown"):
+        groups = (f"{kind} for {listed(names)}" for kind, names in seen.items())
+        yield f"Observations: {'; '.join(seen if len(seen) == 1 else groups)}."
