@@ -45,7 +45,7 @@ class Setup:
     @property
     def task(self) -> Task:
         game = Puzzle(self.puzzle, self.observation).make()
-        return Task(game.observation_space, game.action_space, self.budget, self.puzzle.masked)
+        return Task(game.observation_space, game.action_space, self.budget, self.puzzle.masked, folder=Path.cwd())
 
     @property
     def job(self) -> Job:
@@ -62,7 +62,7 @@ class Setup:
             evaluation=Evaluation(every=every, episodes=EPISODES, deterministic=True, max_episode_steps=100),
             copies=needs.copies,
             masked=self.puzzle.masked,
-        )
+        ).from_folder(Path.cwd())
         seeds = range(self.seed, self.seed + (2 if vector and needs.cpu_stack > 1 else 1))
         unstored: dict[str, Any] = {"run_id": "0" * 12, "identity": "", "fingerprint": "", "code": {}}
         return Job(tuple(Record(seed=seed, settings=settings, **unstored) for seed in seeds))

@@ -29,6 +29,7 @@ def remember(plan: Plan, pair: Pair, run: Record) -> None:
     texts = [value for value in settings.environment_params.values() if isinstance(value, str)]
     names_something = any(":" in text or os.path.exists(folder / text) for text in texts)  # noqa: PTH110
     names_something |= any(file.is_relative_to(folder) for file in pair.code.modules.values())
+    names_something |= pair.needs.folder_in_replays
     if plan.plugins.files or settings.wrappers or settings.train_wrappers or names_something or pair.external:
         with suppress(OSError):  # without a writable home, `play` asks for --plugin
             _note(run).parent.mkdir(parents=True, exist_ok=True)

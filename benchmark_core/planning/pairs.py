@@ -119,6 +119,7 @@ class Pairer:
         if budget is None:
             return None
         self._check_fit(variant, environment, fit, budget)
+        variant = replace(variant, files=variant.files + fit.needs.files)
         settings = Settings(
             algorithm=variant.plugin.name,
             params=stored,
@@ -255,7 +256,7 @@ class Pairer:
                 reasons.setdefault(f"its wrappers are refused: {seen}", []).append(name)
                 continue
             space = Normalizer(seen, normalize).space
-            task = Task(space, probe.action_space, budget, probe.masked)
+            task = Task(space, probe.action_space, budget, probe.masked, folder=self._suite.folder.resolve())
             try:
                 if not (reason := plugin.unsupported(params, task)):
                     notes = list(plugin.warnings(params, task))

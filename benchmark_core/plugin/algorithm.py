@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -23,6 +23,8 @@ class Task:
     """The steps of one run, summed over its parallel copies."""
     masked: bool
     """Whether the environment has action masks."""
+    folder: Path | None = field(default=None, kw_only=True)
+    """The suite's, for paths in parameters. None in a replay of a run that may be anyone's: then follow no path."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,10 @@ class Needs:
     """The γ by which `normalize: [rewards]` sums returns. By default, the parameter `gamma`."""
     gpu_memory: int | None = None
     """The bytes that one seed takes of a GPU: networks, activations, and any buffers there. By default, `memory`."""
+    files: tuple[Path, ...] = ()
+    """The files and folders that training reads, beyond those that a parameter names. A change makes runs stale."""
+    folder_in_replays: bool = False
+    """Whether a saved policy needs `run.folder`, such as to find a program. It is then noted on this machine."""
 
 
 class BaseAlgorithm(ABC):

@@ -190,6 +190,7 @@ class Trainer:
             action_space=seeded_copy(lanes.action_space, seed, "run's action space"),
             budget=self.job.settings.budget,
             masked=self.job.settings.masked,
+            folder=self.job.settings.folder,
             seed=seed,
             device=self.job.device,
             log=partial(self.meter.log, index),
