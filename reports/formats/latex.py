@@ -13,10 +13,10 @@ from ..presentation import tables
 from ..presentation.digits import Number
 from ..presentation.layout import column_groups
 
-_LINES_PER_FLOAT = 40  # a float cannot break across pages
+_LINES_PER_FLOAT = 44  # a float cannot break across pages
 _MOST_FLOATS = 16  # before a page break; LaTeX stops when too many wait for a place
-# Widths in characters of the small type:
-_PAGE, _COLUMN = 92, 60  # of a page's text, and of one of its two columns
+# Widths, in digits of the small type: of one of two columns, of a page's text, and of what shrinks to that legibly.
+_COLUMN, _PAGE, _WIDEST_TABLE = 55, 82, 112
 _WIDEST_CELL, _WIDEST_HEADING, _GAP = 32, 12, 2
 # Papers nearly always load graphicx. Without it, a wide table reaches equally into both margins.
 _SHRINK = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
@@ -31,6 +31,8 @@ _SPECIAL = {char: f"\\{char}" for char in "#$%&_{}"} | {
     "`": r"\textasciigrave{}",
     "–": r"\textendash{}",
     "×": r"$\times$",
+    "→": r"$\rightarrow$",
+    "…": r"\dots{}",
     "[": "{[}",  # these two, at the start of a row, would be read as arguments of the row before
     "*": "{*}",
 }
@@ -104,9 +106,9 @@ def _floats(table: Table, suite: str, name: str) -> Iterator[str]:
         lines, widths = _broken(table, tight=True)
     kind = "table" if sum(widths) <= _COLUMN else "table*"  # which spans a page of two columns
     floats: list[list[list[str]]] = []
-    for group in column_groups(table, widths, _PAGE):
+    for group in column_groups(table, widths, _WIDEST_TABLE):
         for tabular in _tabulars([[row[index] for index in group] for row in lines]):
-            if not floats or sum(map(len, [*floats[-1], tabular])) > _LINES_PER_FLOAT + 8:
+            if not floats or _height(*floats[-1], tabular) > _LINES_PER_FLOAT:
                 floats.append([])
             floats[-1].append(tabular)
     for index, tabulars in enumerate(floats):
@@ -114,7 +116,7 @@ def _floats(table: Table, suite: str, name: str) -> Iterator[str]:
         yield "\n".join(
             [
                 rf"\begin{{{kind}}}[htbp]",
-                rf"\caption{{{escape(caption)}}}" + rf"\label{{tab:{_slug(suite)}:{name}}}" * (not index),
+                rf"\caption{{{_caption(caption)}}}" + rf"\label{{tab:{_slug(suite)}:{name}}}" * (not index),
                 r"\footnotesize\setlength{\tabcolsep}{4pt}",
                 *(line for tabular in tabulars for line in tabular),
                 rf"\end{{{kind}}}",
@@ -135,19 +137,40 @@ def _broken(table: Table, tight: bool) -> tuple[list[list[list[str]]], list[floa
 
 
 def _lines(cell: str, width: int, tight: bool) -> list[tuple[str, float]]:
-    """Each with its width. Text breaks after a space or a comma, or before a bracket, if it can."""
+    """Each with its width."""
     if isinstance(cell, Number):
         point = rf"\textbf{{{escape(cell.point)}}}" if cell.bold else escape(cell.point)
         if tight and cell.interval:
-            return [(point, len(cell.point)), (rf"{{\scriptsize {escape(cell.interval)}}}", 0.8 * len(cell.interval))]
-        return [(f"{point} {escape(cell.interval)}".strip(), len(cell))]
+            return [
+                (point, _width(cell.point)),
+                (rf"{{\scriptsize {escape(cell.interval)}}}", 0.9 * _width(cell.interval)),
+            ]
+        return [(f"{point} {escape(cell.interval)}".strip(), _width(cell))]
     lines = [""]
-    for word in re.split(r"(?<= )|(?<=[,=])(?!\d{3}\b)|(?=\[)", printable(cell)):
-        for piece in textwrap.wrap(word, _WIDEST_CELL, drop_whitespace=False):
-            if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
-                lines.append("")
-            lines[-1] += piece
-    return [(escape(line.strip()), len(line.strip())) for line in lines[:_LINES_PER_FLOAT]]
+    for piece in _pieces(cell):
+        if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
+            lines.append("")
+        lines[-1] += piece
+    return [(escape(line.strip()), _width(line.strip())) for line in lines]
+
+
+def _pieces(text: str) -> list[str]:
+    """Text may break after a space, after a comma that is not in a number, before a bracket, and in a long word."""
+    words = re.split(r"(?<= )|(?<=,)(?! |\d{3}\b)|(?<=\w)(?=\[)", printable(text))
+    return [piece for word in words for piece in textwrap.wrap(word, _WIDEST_CELL, drop_whitespace=False)]
+
+
+def _caption(text: str) -> str:
+    return "".join(escape(piece) + r"\allowbreak{}" * (piece[-1] != " ") for piece in _pieces(f"{text} ")).strip()
+
+
+def _width(text: str) -> float:
+    return sum(0.6 if char in " .,:[]()fijlt" else 1.5 if char in "=%mw" or char.isupper() else 1 for char in text)
+
+
+def _height(*parts: Sequence[str]) -> float:
+    """In lines of text. A rule or a space takes about half of one."""
+    return sum(1 if line.endswith(r"\\") else 0.5 for lines in parts for line in lines)
 
 
 def _tabulars(rows: Sequence[Sequence[list[str]]]) -> Iterator[list[str]]:
@@ -156,7 +179,7 @@ def _tabulars(rows: Sequence[Sequence[list[str]]]) -> Iterator[list[str]]:
     parted = any(len(row) > 1 for row in body)
     parts: list[list[str]] = []
     for row in body:
-        if not parts or len(heading) + len(parts[-1]) + len(row) > _LINES_PER_FLOAT:
+        if not parts or _height(heading, parts[-1], row) > _LINES_PER_FLOAT:
             parts.append([])
         parts[-1] += [r"\addlinespace"] * (parted and bool(parts[-1])) + row
     for part in parts:

@@ -34,7 +34,7 @@ def _row(report: Report, comparison: Comparison) -> tuple[str, ...]:
         remark = score.interval or "(one seed)"
         return Number(score.point, remark, score.estimate, bold=_has_bold(comparison) and name not in worse)
 
-    name = f"IQM score on {len(others) + 1}" if others else first
+    name = "IQM score" if others else first
     return name, _steps(comparison, outcomes), *map(cell, report.algorithms)
 
 
@@ -58,7 +58,7 @@ def _steps(comparison: Comparison, outcomes: Sequence[Outcome]) -> str:
     if comparison.unequal_budgets:
         return "unequal"
     if len(comparison.environments) > 1:
-        return "as above"
+        return "equal"
     return whole(max(comparison.shared_marks.values()) if comparison.shared_marks else outcomes[0].budget)
 
 
@@ -68,12 +68,16 @@ def _caption(report: Report, comparisons: Sequence[Comparison]) -> Iterator[str]
     yield f"Means over {seeds}" + ", with 95% intervals." * (most > 1) + "." * (most == 1)
     if len(report.scales) > 1:
         yield phrases.IQM_MEANING
+        if len(report.scales) < len(report.environments):
+            yield f"It covers {listed(scale.environment for scale in report.scales)}."
     if bold := list(filter(_has_bold, comparisons)):
         yield "Bold: the best, and any that no test shows to be worse than another in its row (5% level, corrected)."
         if report.baseline and any(map(phrases.has_untested_pairs, bold)):
             yield f"Only pairs with the baseline, {report.baseline}, were tested, so bold scores may differ widely."
         if any(standing.score and standing.score.low is None for each in bold for standing in each.standings):
             yield "A score from one seed is never tested."
+        if any(outcome.n_completed < outcome.n_planned for outcome in report.outcomes):
+            yield "An algorithm with failed or pending runs is not compared."
         if len(bold) < len(comparisons):
             yield "Rows without a test at equal steps have no bold."
     else:

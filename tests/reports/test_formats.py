@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from benchmark_core import report
-from benchmark_reports.formats import markdown
+from benchmark_reports.formats import csv as csv_format
+from benchmark_reports.formats import latex, markdown
+from benchmark_reports.presentation import tables
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -57,28 +59,71 @@ def test_any_text_survives_a_markdown_cell(text):
     assert shown(f"| {markdown.escape(text)} |\n|---|") == [text]
 
 
-def compiled(results, folder, pdflatex, packages="booktabs"):
-    tables = written(results, folder / "tables.tex")
-    paper = rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}\input{{tables}}\end{{document}}"
-    (folder / "paper.tex").write_text(paper)
+def compiled(results, folder, pdflatex, packages="booktabs", body=r"\input{tables}", options=""):
+    text = written(results, folder / "tables.tex")
+    preamble = rf"\documentclass[{options}]{{article}}\usepackage{{{packages}}}"
+    (folder / "paper.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}")
     command = [pdflatex, "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
     ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     assert ran.returncode == 0, ran.stdout[-2000:]
-    assert "Float too large" not in ran.stdout
-    return tables
+    assert not re.search("Float too large|Overfull|multiply defined", ran.stdout)
+    return text
 
 
 def test_latex_compiles_with_more_tables_and_rows_than_floats_hold(database, program, tmp_path):
     cells = {(name, f"e{place}"): [1, 2] for place in range(20) for name in ("ab" if place else "abcdefghijk")}
-    tables = compiled(database(cells), tmp_path, program("pdflatex"), "booktabs,graphicx")
-    assert tables.count(r"\begin{table") > 80
-    assert "(continued)" in tables
+    text = compiled(database(cells), tmp_path, program("pdflatex"), "booktabs,graphicx")
+    assert text.count(r"\begin{table") > 80
+    assert "(continued)" in text
 
 
 def test_latex_compiles_and_shows_labels_as_text(hostile, program, tmp_path):
-    tables = compiled(hostile, tmp_path, program("pdflatex"))
+    text = compiled(hostile, tmp_path, program("pdflatex"))
     for label in r"\textless{}/script\textgreater{}", r"50\%\_a\&b", r"a\textbar{}b", "=1+1", "{[}bold]x":
-        assert f"\n{label}" in tables
+        assert f"\n{label}" in text
+
+
+def test_a_paper_inputs_only_the_tables_that_it_needs_and_long_labels_fit(database, program, tmp_path):
+    names = [f'q-learning[rate={{"start":0.{place},"end":0.05}},{"long_" * 9}name={place}]' for place in range(9)]
+    cells = {(name, e): [-1e4 * place, 1, 2] for place, name in enumerate(names) for e in ("a_b", "a-b", "字")}
+    results = database(cells, baseline=names[0])
+    report(results=results, format="latex-files", output=tmp_path / "parts")
+    parts = {path.stem: path.read_text(encoding="utf-8") for path in (tmp_path / "parts").iterdir()}
+    body = r"\input{parts/table-returns}\input{parts/table-across-3-environments-verdicts}"
+    whole = compiled(results, tmp_path, program("pdflatex"), "booktabs,graphicx", body, "twocolumn")
+    assert re.findall(r"newlabel\{(.*?)\}", (tmp_path / "paper.aux").read_text(encoding="utf-8")) == [
+        "tab:demo:returns",
+        "tab:demo:across-3-environments-verdicts",
+    ]
+    assert whole.partition("\n\n")[2].startswith(parts["table-returns"])
+    labels = re.findall(r"\\label\{tab:demo:(.*?)\}", whole)
+    assert sorted(f"table-{label}" for label in labels) == sorted(parts)
+    assert sum("final-policy" in label for label in labels) == 3
+
+
+def test_a_table_is_copied_as_latex_or_as_numbers_for_a_spreadsheet(database):
+    result = report(results=database({("=a", "e"): [-1000 - 1 / 3] * 2, ("b", "e"): [1, "failed"], ("c", "e"): [0, 0]}))
+    main, value = tables.main(result), str(-1000 - 1 / 3)
+    assert list(csv.reader(io.StringIO(csv_format.render_table(main)))) == [
+        ["Environment", "Steps", "'=a", "'=a low", "'=a high", "b", "c", "c low", "c high"],
+        ["e", "1000", value, value, value, "1/2 failed", "0.0", "0.0", "0.0"],
+    ]
+    assert latex.render_table(main, result.suite) in latex.render(result)
+
+
+def test_the_terminal_ends_with_the_answer_and_the_notes_that_could_change_it(database, tmp_path):
+    slow = [{"final_return": 1 + seed / 10, "eval_seconds": 30, "stale": True} for seed in range(5)]
+    results = database({("a", "e"): slow, ("b", "e"): [9, 9.1, 9.2, 9.3, 9.4]})
+    remarks, answer, caveats = written(results, tmp_path / "report.txt").split("\n\n")[-3:]
+    assert remarks.startswith("- Evaluation took most of the time: 150 s, against 20 s of training.")
+    assert answer == report(results=results).answer[0]
+    assert caveats == "* Stale runs, trained by code that has since changed: a on e.\n"
+
+
+def test_the_failures_show_each_exceptions_own_line(database):
+    error = "Traceback (most recent call last):\n  ...\nValueError: boom\nSee the manual"
+    result = report(results=database({("a", "e"): [{"status": "failed", "error": error}]}))
+    assert tables.failures(result).rows[0][-1] == "ValueError: boom"
 
 
 def test_the_terminal_table_fits_80_columns_and_cuts_nothing(database, tmp_path, monkeypatch):
