@@ -36,13 +36,14 @@ def read_spaces(folder: Path) -> Spaces | None:
 
 
 def _described(space: Any) -> dict[str, Any]:
+    description: dict[str, Any] = {"kind": type(space).__name__}
     if type(space) is spaces.Dict:
-        return {"kind": "Dict", "parts": [[key, _described(part)] for key, part in space.items()]}
-    if type(space) is spaces.Tuple:
-        return {"kind": "Tuple", "parts": list(map(_described, space))}
-    arguments = {name: _plain(name, getattr(space, name)) for name in _ARGUMENTS[type(space)]}
-    description = {"kind": type(space).__name__, "arguments": arguments, "attributes": {}}
-    added = vars(space).keys() - vars(_built(description)).keys()  # by a plugin, such as a one-hot Box's `ones`
+        description["parts"] = [[key, _described(part)] for key, part in space.items()]
+    elif type(space) is spaces.Tuple:
+        description["parts"] = list(map(_described, space))
+    else:
+        description["arguments"] = {name: _plain(name, getattr(space, name)) for name in _ARGUMENTS[type(space)]}
+    added = vars(space).keys() - vars(_bare(description)).keys()  # by a plugin, such as a one-hot Box's `ones`
     return description | {"attributes": {name: getattr(space, name) for name in sorted(added)}}
 
 
@@ -54,6 +55,12 @@ def _plain(name: str, value: Any) -> Any:
 
 
 def _built(description: dict[str, Any]) -> spaces.Space:
+    space = _bare(description)
+    vars(space).update(description.get("attributes", {}))
+    return space
+
+
+def _bare(description: dict[str, Any]) -> spaces.Space:
     if description["kind"] == "Dict":
         return spaces.Dict([(key, _built(part)) for key, part in description["parts"]])
     if description["kind"] == "Tuple":
@@ -61,6 +68,4 @@ def _built(description: dict[str, Any]) -> spaces.Space:
     arguments = dict(description["arguments"])
     for bound in arguments.keys() & {"low", "high"}:
         arguments[bound] = np.full(arguments["shape"], arguments[bound], arguments["dtype"])
-    space = _KINDS[description["kind"]](**arguments)
-    vars(space).update(description["attributes"])
-    return space
+    return _KINDS[description["kind"]](**arguments)

@@ -25,8 +25,9 @@ def test_a_space_comes_back_as_it_was(tmp_path, space):
     assert repr(read_spaces(tmp_path).observation) == repr(space)
 
 
-def test_what_a_plugin_adds_to_a_space_comes_back(tmp_path):
-    space = spaces.Box(0, 1, (6,))
+@pytest.mark.parametrize("kind", [lambda box: box, lambda box: spaces.Dict(a=box), lambda box: spaces.Tuple([box])])
+def test_what_a_plugin_adds_to_a_space_comes_back(tmp_path, kind):
+    space = kind(spaces.Box(0, 1, (6,), seed=0))
     space.ones = 2
     write_spaces(tmp_path, space, spaces.Discrete(2))
     assert read_spaces(tmp_path).observation.ones == 2
