@@ -34,6 +34,7 @@ from .policies.export import export as export
 from .policies.load import load_policy as load_policy
 from .policies.play import play as play
 from .policies.policy import Policy as Policy
+from .reporting.importing import import_scores as import_scores
 from .reporting.model import (
     Aggregate as Aggregate,
     Comparison as Comparison,

@@ -1,7 +1,7 @@
 """The built-in analysis and formats. Every command loads this module, so each class imports its work when used."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from benchmark_core import ReportAnalysis, ReportFormat, hookimpl
 
@@ -23,8 +23,8 @@ class Standard(ReportAnalysis):
 class Document(ReportFormat):
     """Rendered by the module of the same name in `formats`."""
 
-    def render(self, report: "Report") -> str:
-        return str(import_module(f".formats.{self.name}", __package__).render(report))
+    def render(self, report: "Report") -> Any:
+        return import_module(f".formats.{self.name}", __package__).render(report)
 
 
 class LatexFiles(ReportFormat):
@@ -46,6 +46,7 @@ class Figures(ReportFormat):
 @hookimpl
 def register_reports() -> list[type]:
     documents = {"html": ".html", "markdown": ".md", "latex": ".tex", "csv": ".csv", "json": ".json", "table": ".txt"}
+    documents["parquet"] = ".parquet"
     return [
         Standard,
         *(type(name, (Document,), {"name": name, "suffix": suffix}) for name, suffix in documents.items()),

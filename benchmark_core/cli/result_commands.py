@@ -67,21 +67,47 @@ def merge(
     for conflict in merged.conflicts:
         print(f"conflict: {conflict}", file=sys.stderr)
     counts = f"{merged.added:,} runs added, {merged.present:,} already there, {len(merged.conflicts):,} in conflict"
-    print(f"{results}: {counts}" + f"; {merged.tests_added:,} tests added" * bool(merged.tests_added))
+    others = {"tests": merged.tests_added, "imports": merged.imports_added}
+    print(f"{results}: {counts}", *(f"{count:,} {kind} added" for kind, count in others.items() if count), sep="; ")
     if merged.conflicts:
         print("Conflicting runs were left as they were. Keep both by merging into another --results.", file=sys.stderr)
         raise typer.Exit(1)
 
 
+def import_scores(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="CSV, JSON or Parquet: algorithm, environment, seed, return, perhaps step."
+        ),
+    ],
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The suite that the scores become.")],
+    results: Results = Path("results"),
+    decimal: Annotated[
+        str | None, typer.Option(metavar="point|comma", help="The decimal mark, if the numbers could have either.")
+    ] = None,
+) -> None:
+    """Store outside scores, so that reports can set them beside your own."""
+    stored = stepmark.import_scores(file, results, name=name, decimal=decimal)
+    counts = {"run": stored.runs, "algorithm": len(stored.algorithms), "environment": len(stored.environments)}
+    runs, algorithms, environments = (f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+    print(f"{name}: {runs} of {algorithms} on {environments}, {'imported' if stored.is_new else 'already there'}")
+
+
 def report(
-    suite: Annotated[
-        str | None, typer.Argument(help="A stored suite's name or a suite file. Needed if the results hold several.")
+    suites: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SUITE]...",
+            help="Stored suites' names or suite files; demo@1 is the version of demo before its current one. "
+            "Needed if the results hold several.",
+        ),
     ] = None,
     results: Annotated[Path, typer.Option(help="The results folder, or a lone .duckdb file.")] = Path("results"),
     format: Annotated[
         str | None,
         typer.Option(
-            help="html, markdown, latex, csv, json or table; pdf, svg or png for the figures. "
+            help="html, markdown, latex, csv, json, parquet or table; pdf, svg or png for the figures. "
             "By default what the suffix of --output says, or else html."
         ),
     ] = None,
@@ -94,19 +120,33 @@ def report(
     plugin: Annotated[
         list[Path] | None, typer.Option(help="A local plugin file that adds a format or section.")
     ] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL", help="Keep only this algorithm or environment. Repeatable.")
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="LABEL|none", help="Compare the others with this algorithm; with none, every two."),
+    ] = None,
+    fail_if_worse: Annotated[
+        str | None,
+        typer.Option(metavar="LABEL", help="Exit with 1 if this algorithm has a failed run or a verdict of worse."),
+    ] = None,
     test: Annotated[
         str | None, typer.Option(metavar="NAME", help="Rank on this one of the suite's tests, not on final returns.")
     ] = None,
 ) -> None:
-    """Compare a suite's algorithms: curves, intervals and verdicts."""
-    from ..reporting.reporter import Reporter
+    """Compare the algorithms of one or several suites: curves, intervals and verdicts."""
+    from ..reporting.reporter import Options, Reporter
 
-    reporter = Reporter(results, plugin or ())
+    reporter, options = Reporter(results, plugin or ()), Options(only or (), baseline, test)
     chosen = reporter.format(format, output)
-    computed = reporter.compute(suite, test)
+    computed = reporter.compute(suites, options, fail_if_worse)
     rendered = chosen.render(computed)
     if isinstance(rendered, str) and output is None and chosen.name != "html":
         sys.stdout.write(rendered)
     else:
-        paths = reporter.write(rendered, output or reporter.default_path(computed.suite, chosen, test))
+        paths = reporter.write(rendered, output or reporter.default_path(computed.suite, chosen, options))
         sys.stdout.write("".join(f"{path}\n" for path in paths))
+    if computed.shortfalls:
+        print(*computed.shortfalls, sep="\n", file=sys.stderr)
+        raise typer.Exit(1)

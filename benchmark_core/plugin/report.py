@@ -18,8 +18,8 @@ class ReportFormat(ABC):
     """An `--output` path with this suffix chooses the format."""
 
     @abstractmethod
-    def render(self, report: "Report") -> str | Mapping[str, bytes]:
-        """Return the text of one document, or the contents of several files by their names."""
+    def render(self, report: "Report") -> str | bytes | Mapping[str, bytes]:
+        """Return the text or bytes of one document, or the contents of several files by their names."""
 
 
 class ReportSection(ABC):
@@ -39,4 +39,7 @@ class ReportAnalysis(ABC):
 
     @abstractmethod
     def analyse(self, connection: "DuckDBPyConnection", suite: str, test: str | None = None) -> "Report":
-        """Compute the report on a stored suite: on its final returns, or on one of its tests."""
+        """Compute the report on a suite: on its final returns, or on one of its tests.
+
+        Where the user has chosen several suites, or some labels, the connection's views show them as this one suite.
+        """

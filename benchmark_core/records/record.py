@@ -60,6 +60,11 @@ class Record(BaseModel):
     """Of tables.npz."""
     policy_checksums: dict[str, int] = {}
 
+    @property
+    def environment_code(self) -> dict[str, str]:
+        prefix = f"{self.settings.environment}: "
+        return {name.removeprefix(prefix): part for name, part in self.code.items() if name.startswith(prefix)}
+
 
 def write_summary(folder: Path, record: Record) -> None:
     """Call it last. It holds the checksums of the other files, and its own."""

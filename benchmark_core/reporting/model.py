@@ -215,6 +215,8 @@ class Source:
     overrides: tuple[str, ...] = ()
     """Each `--set KEY=VALUE` that it was run with, as `KEY=VALUE`. The text does not show them."""
     imported: bool = False
+    left_out: int = 0
+    """How many of its pairs `--only` left out."""
 
 
 @dataclass(frozen=True)
@@ -243,3 +245,5 @@ class Report:
     test: str | None = None
     """The test that it ranks on, if any. Final returns and win rates are then that test's, and there are no curves."""
     sources: tuple[Source, ...] = field(default=(), repr=False)
+    shortfalls: tuple[str, ...] = ()
+    """Why the algorithm that `--fail-if-worse` names does not pass."""

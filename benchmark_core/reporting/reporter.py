@@ -2,10 +2,9 @@
 
 import hashlib
 import re
-import shlex
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,33 +13,57 @@ from ..errors import InputError, suggest
 from ..plugin.report import ReportAnalysis, ReportFormat, ReportSection
 from ..store.access import read_results
 from ..store.folder import ResultsFolder
+from ..suite.overrides import derive_name
+from .gate import shortfalls
 from .model import Report, Table
+from .selection import Selection
+from .versions import Versions
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
+SHIPPED = "@shipped"
+Suites = str | Path | Sequence[str | Path] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    """Those of `stepmark report` that change what is compared."""
+
+    only: Sequence[str] = ()
+    baseline: str | None = None
+    test: str | None = None
+
+
+_PLAIN = Options()
+
+
 def report(
-    suite: str | Path | None = None,
+    suite: Suites = None,
     results: str | Path = "results",
     *,
     format: str | None = None,
     output: str | Path | None = None,
     plugins: Iterable[str | Path] = (),
+    only: str | Sequence[str] = (),
+    baseline: str | None = None,
     test: str | None = None,
+    fail_if_worse: str | None = None,
 ) -> Report:
-    """Compute the report on a suite, which may be left out if the results hold only one.
+    """Compute the report on a suite or a list of them. It may be left out if the results hold only one.
 
     Given a `format` or an `output` path, also write it. `plugins` are local files that add formats or sections.
-    With `test`, policies are ranked on that one of the suite's tests.
+    The other arguments are the command's options. What `fail_if_worse` finds is in the report's `shortfalls`.
     """
     reporter = Reporter(Path(results), map(Path, plugins))
+    options = Options([only] if isinstance(only, str) else only, baseline, test)
     if format is None and output is None:
-        return reporter.compute(suite, test)
+        return reporter.compute(suite, options, fail_if_worse)
     path = None if output is None else Path(output)
     chosen = reporter.format(format, path)
-    computed = reporter.compute(suite, test)
-    reporter.write(chosen.render(computed), path or reporter.default_path(computed.suite, chosen, test))
+    computed = reporter.compute(suite, options, fail_if_worse)
+    reporter.write(chosen.render(computed), path or reporter.default_path(computed.suite, chosen, options))
     return computed
 
 
@@ -53,11 +76,21 @@ class Reporter:
         self._offers = self._registry.reports.offers
         self._registry.require(files)
 
-    def compute(self, suite: str | Path | None, test: str | None = None) -> Report:
+    def compute(self, suite: Suites, options: Options = _PLAIN, fail_if_worse: str | None = None) -> Report:
         analysis: ReportAnalysis = self._catalogue("report analysis", ReportAnalysis)["standard"]()
+        named = [suite] if isinstance(suite, str | Path) else list(suite or ())
+        for name in map(str, named):
+            if name.endswith(SHIPPED):
+                self._import_shipped(name)
 
         def analyse(connection: "DuckDBPyConnection") -> Report:
-            computed = analysis.analyse(connection, self._stored_name(connection, suite), test)
+            versions = Versions(connection, self.results, self._registry.suites.names)
+            selection = Selection(connection, [*map(versions.find, named)] or [versions.find(None)], **vars(options))
+            gated = None if fail_if_worse is None else selection.algorithm("--fail-if-worse", fail_if_worse)
+            selection.show()
+            test = () if options.test is None else (options.test,)  # an analysis written for 0.1.0 takes none
+            computed = analysis.analyse(connection, selection.name, *test)
+            computed = replace(computed, shortfalls=tuple(shortfalls(computed, gated)) if gated else ())
             return replace(computed, sections=tuple(self._sections(computed, connection)))
 
         return read_results(self.results, analyse)
@@ -72,16 +105,17 @@ class Reporter:
         chosen: ReportFormat = formats[name or "html"]()
         return chosen
 
-    def default_path(self, suite: str, format: ReportFormat, test: str | None = None) -> Path:
+    def default_path(self, suite: str, format: ReportFormat, options: Options = _PLAIN) -> Path:
         """In the results folder. A lone database's folder is not ours, so then in the working directory."""
         folder = self.results / "reports" if self.results.is_dir() else Path()
-        name = suite if test is None else f"{suite}[test={test}]"
+        given = vars(options) | {"only": "+".join(options.only)}
+        name = derive_name(suite, {option: value for option, value in given.items() if value})
         return folder / (_file_name(name) + (format.suffix or f".{format.name}"))
 
-    def write(self, rendered: str | Mapping[str, bytes], path: Path) -> list[Path]:
+    def write(self, rendered: str | bytes | Mapping[str, bytes], path: Path) -> list[Path]:
         """Write one document to `path`, or several files to the folder of that name, less their suffix."""
-        if isinstance(rendered, str):
-            files = {path: rendered.encode()}
+        if isinstance(rendered, str | bytes):
+            files = {path: rendered.encode() if isinstance(rendered, str) else rendered}
         else:
             folder = path.with_suffix("") if path.suffix in {Path(name).suffix for name in rendered} else path
             files = {folder / _file_name(name): content for name, content in rendered.items()}
@@ -95,44 +129,21 @@ class Reporter:
                 raise InputError(f"{file}: cannot write there ({error.strerror}); choose another --output") from error
         return list(files)
 
+    def _import_shipped(self, name: str) -> None:
+        """A built-in suite's own results lie beside it, in the `parquet` format."""
+        from .importing import store_scores
+
+        files = {f"{o.name}{SHIPPED}": Path(o.value).with_suffix(".parquet") for o in self._registry.suites.offers}
+        files = {known: file for known, file in files.items() if file.is_file()}
+        if self.results.is_file():
+            return
+        if name not in files:
+            raise InputError(f"{name}: no built-in suite of that name ships its results; {suggest(name, files)}")
+        store_scores(files[name], ResultsFolder(self.results), name)
+
     def _catalogue(self, kind: str, base: type) -> Catalogue:
         offers = (offer for offer in self._offers if issubclass(offer.value, base))
         return Catalogue(kind, offers, self._registry.broken)
-
-    def _stored_name(self, connection: "DuckDBPyConnection", suite: str | Path | None) -> str:
-        stored = dict(connection.table("suites").select("suite, coalesce(suite_text, '')").fetchall())
-        if not stored:
-            raise InputError(f"{self.results}: holds no results yet; make some with `stepmark run SUITE`")
-        if suite is None:
-            if len(stored) > 1:
-                raise InputError(f"{self.results}: holds several suites; name one of {', '.join(stored)}")
-            return str(*stored)
-        name = str(suite)
-        if name not in stored and (Path(suite).suffix in (".yaml", ".yml") or name in self._registry.suites.names):
-            return self._name_of_file(suite, stored)
-        if name not in stored:
-            raise InputError(f"{self.results}: holds no suite named {name!r}; {suggest(name, stored)}")
-        return name
-
-    def _name_of_file(self, file: str | Path, stored: dict[str, str]) -> str:
-        """Only results that the file, as it now is, has given."""
-        from ..store.naming import name_for
-        from ..suite.load import load_suite
-        from ..suite.yaml import read_yaml
-
-        suite, folder = load_suite(file), ResultsFolder(self.results)
-        names = [name for name in stored if f"/{name}".endswith(f"/{suite.name}")]
-        if suite.origin and not suite.keys.name and folder.plan_names():
-            names = [name for name in names if name == name_for(folder, suite.name, suite.origin, suite.document.text)]
-        for name in names:
-            if len({repr(read_yaml(text.encode(), name).data) for text in (stored[name], suite.document.text)}) == 1:
-                return name
-        if not names:
-            raise InputError(f"{self.results}: holds no results of {file}; run it, or name one of {', '.join(stored)}")
-        raise InputError(
-            f"{file}: it is not as it was when {names[0]} was last run. Run it again, which trains only what has "
-            f"changed; or for the stored results, give their name: stepmark report {shlex.quote(names[0])}"
-        )
 
     def _sections(self, computed: Report, connection: "DuckDBPyConnection") -> Iterable[Table]:
         for offer in self._catalogue("report section", ReportSection).offers:
@@ -148,6 +159,6 @@ class Reporter:
 
 def _file_name(text: str) -> str:
     """A name that every file system takes. If that alters the text, a digest keeps it apart from similar ones."""
-    if re.fullmatch(r"\w[\w.=,+\[\]-]{0,119}", text, re.ASCII):
+    if re.fullmatch(r"\w[\w.=,+@\[\]-]{0,119}", text, re.ASCII):
         return text
     return f"{hashlib.sha256(text.encode()).hexdigest()[:6]}-" + re.sub(r"[^\w.=-]+", "_", text, flags=re.ASCII)[-100:]

@@ -6,6 +6,7 @@ little for the others.
 
 import time
 import tomllib
+import zlib
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -54,8 +55,12 @@ def set_aside(results: ResultsFolder) -> str:
     return kept.name
 
 
+def scratch_database() -> Connection:
+    return _offline(duckdb.connect())
+
+
 def in_memory() -> Connection:
-    connection = _offline(duckdb.connect())
+    connection = scratch_database()
     create_schema(connection)
     return connection
 
@@ -67,15 +72,24 @@ def create(file: Path) -> None:
 
 
 def is_current(connection: Connection) -> bool:
-    return connection.execute("SELECT max(version) FROM stored_data.format").fetchall() == [(FORMAT_VERSION,)]
+    return connection.execute("FROM stored_data.format").fetchall() == [_edition()]
+
+
+def _schema() -> str:
+    return "".join(map(script, ("schema.sql", "labels.sql", "views.sql")))
+
+
+def _edition() -> tuple[int, int]:
+    """With the checksum, a view can be mended or added without a new format."""
+    return FORMAT_VERSION, zlib.crc32(_schema().encode())
 
 
 def create_schema(connection: Connection) -> None:
     """Bring a new file, or one of an earlier format, to this format. Tables that its owner has added are left alone."""
     connection.begin()
-    connection.execute(script("schema.sql")).execute(script("views.sql"))
+    connection.execute(_schema())
     connection.execute("DELETE FROM stored_data.format").execute(
-        "INSERT INTO stored_data.format VALUES (?)", [FORMAT_VERSION]
+        "INSERT INTO stored_data.format VALUES (?, ?)", _edition()
     )
     comments = tomllib.loads(script("comments.toml"))
     statements = []

@@ -2,9 +2,10 @@
 
     plans/PLAN.json          each plan that was run; a suite's latest is its current one
     records/JOB/ID/          each attempt at a training or a test; its latest is the one that counts
+    imports/HASH.parquet     the evaluations of each plan that was imported
     checkpoints/             of the jobs that have not finished
     staging/                 jobs in running, and locks
-    results.duckdb           loaded from the first two
+    results.duckdb           loaded from the first three
 
 Plans and jobs have names that sort by time, and appear whole or not at all.
 """
@@ -28,6 +29,7 @@ class ResultsFolder:
         self.root = Path(root).expanduser()
         self.plans = self.root / "plans"
         self.records = self.root / "records"
+        self.imports = self.root / "imports"
         self.checkpoints = self.root / "checkpoints"
         self.staging = self.root / "staging"
         self.database = self.root / "results.duckdb"

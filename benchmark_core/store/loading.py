@@ -26,6 +26,7 @@ from .database import (
     set_aside,
 )
 from .folder import ResultsFolder, new_name, publish
+from .imports import is_whole
 from .records import Records, Stored, read_plans
 
 _ROWS_AT_ONCE = 250_000
@@ -77,22 +78,24 @@ def load(connection: Connection, results: ResultsFolder) -> None:
     """Add what the database lacks, in one transaction. If that fails, whatever cannot be loaded is left out alone."""
     plan_names, jobs = not_yet_loaded(connection, results)
     plans, attempts = list(read_plans(results, plan_names)), Records(results, policies=False).read(jobs)
-    if not (plans or attempts) or not _load_together(connection, plans, attempts):
+    if not (plans or attempts) or not _load_together(connection, results, plans, attempts):
         return
     parts: list[Any] = [(results.plans / f"{plan[0]}.json", [plan], []) for plan in plans]
     for path, *part in parts + [(attempt.folder, [], [attempt]) for attempt in attempts]:
-        if error := _load_together(connection, *part):
+        if error := _load_together(connection, results, *part):
             warnings.warn(
                 f"{path} cannot be loaded, and is left out ({error}); delete it, and run its suite again", stacklevel=1
             )
 
 
-def _load_together(connection: Connection, plans: Any, attempts: Any) -> str | None:
+def _load_together(connection: Connection, results: ResultsFolder, plans: Any, attempts: Any) -> str | None:
     """Returns what is wrong with them, if anything is. Trouble with the database itself is raised."""
     connection.begin()
     try:
         for name, plan in plans:
             _load_plan(connection, name, plan)
+            if plan.get("scores"):
+                _load_import(connection, results, plan)
         if attempts:
             _load_tables(connection, _load_records(connection, attempts))
     except Exception as error:
@@ -113,6 +116,16 @@ def _load_plan(connection: Connection, name: str, plan: dict[str, Any]) -> None:
     _insert(connection, "planned_tests", [{**t, **run, "runs": None, "plan": name} for t in tests for run in t["runs"]])
 
 
+def _load_import(connection: Connection, results: ResultsFolder, plan: dict[str, Any]) -> None:
+    if not is_whole(file := results.imports / plan["scores"]):
+        raise ValueError(f"{file} is missing or damaged")
+    connection.execute(script("import.sql"), {"file": str(file.resolve())})
+    known = {run_id for (run_id,) in connection.execute("SELECT run_id FROM stored_data.records").fetchall()}
+    runs = (run for pair in plan["pairs"] for run in pair["runs"] if run["training_id"] not in known)
+    stored = {"record": f"imports/{file.name}", "replaced": False}
+    _insert(connection, "records", [run | stored | {"run_id": run["training_id"]} for run in runs])
+
+
 def _load_records(connection: Connection, attempts: list[Stored]) -> list[Stored]:
     """Returns the attempts that count: those that are their run's latest."""
     paths = ["/".join(attempt.folder.parts[-3:]) for attempt in attempts]
@@ -125,6 +138,7 @@ def _load_records(connection: Connection, attempts: list[Stored]) -> list[Stored
     rows = [
         attempt.record.model_dump(mode="json", exclude={"settings", "code"})
         | {"record": path, "replaced": latest[attempt.record.run_id] != path}
+        | {"environment_code": attempt.record.environment_code}
         for attempt, path in zip(attempts, paths, strict=True)
     ]
     _insert(connection, "records", rows)

@@ -16,6 +16,7 @@ from ..records.record import LOG
 from ..records.tables import read_evaluations, read_pieces
 from .database import Unavailable, refuse_newer_format
 from .folder import ResultsFolder, new_name, publish
+from .imports import copy_evaluations
 from .loading import update_database
 from .records import Records, Stored, read_plans
 
@@ -29,6 +30,7 @@ class Merged:
     """The runs that completed on both sides with different numbers. The target's stay."""
     damaged: list[Path] = field(default_factory=list)
     tests_added: int = 0
+    imports_added: int = 0
 
 
 def merge(sources: Iterable[str | Path], results: str | Path = "results") -> Merged:
@@ -39,7 +41,7 @@ def merge(sources: Iterable[str | Path], results: str | Path = "results") -> Mer
         raise InputError(*(f"{root}: not a results folder; name a folder that `stepmark run` wrote" for root in empty))
     for records in (*origins, target):  # all of them first, so that a newer format is refused before any copying
         records.read()
-    plans = [(o.results, name) for o in origins for name, _ in read_plans(o.results, o.results.plan_names())]
+    plans = [(o.results, *plan) for o in origins for plan in read_plans(o.results, o.results.plan_names())]
     refuse_newer_format(target.results)
     with target.results.first_write():
         target.results.staging.mkdir(parents=True, exist_ok=True)
@@ -49,10 +51,14 @@ def merge(sources: Iterable[str | Path], results: str | Path = "results") -> Mer
             wanted = _wanted(origin, target, merged)
             for job, runs in groupby(sorted(wanted, key=lambda run: run.folder), key=lambda run: run.folder.parent):
                 _copy_job(job, list(runs), target, Path(staging))
-        for folder, name in plans:
+        for folder, name, plan in plans:
+            if (scores := plan.get("scores")) and not copy_evaluations(folder, scores, target.results, Path(staging)):
+                merged.damaged.append(folder.imports / scores)
+                continue
             if not (target.results.plans / f"{name}.json").exists():
                 draft = shutil.copyfile(folder.plans / f"{name}.json", Path(staging, f"{name}.json"))
                 publish(draft, target.results.plans / draft.name)
+                merged.imports_added += bool(scores)
     with suppress(Unavailable):  # queries answer from the records meanwhile
         update_database(target.results)
     return merged

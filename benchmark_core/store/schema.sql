@@ -40,3 +40,6 @@ CREATE TABLE IF NOT EXISTS stored_data.planned_tests (
 ALTER TABLE stored_data.planned_runs ADD COLUMN IF NOT EXISTS training_id VARCHAR;
 ALTER TABLE stored_data.records ADD COLUMN IF NOT EXISTS resumes INTEGER DEFAULT 0;
 ALTER TABLE stored_data.records ADD COLUMN IF NOT EXISTS dropped_episodes INTEGER DEFAULT 0;
+ALTER TABLE stored_data.format ADD COLUMN IF NOT EXISTS checksum BIGINT;
+ALTER TABLE stored_data.plans ADD COLUMN IF NOT EXISTS scores VARCHAR;
+ALTER TABLE stored_data.records ADD COLUMN IF NOT EXISTS environment_code JSON;

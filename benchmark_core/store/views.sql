@@ -1,25 +1,10 @@
 -- What users query. They hold no data, so an upgrade makes them anew.
-CREATE OR REPLACE VIEW stored_data.current_plans AS
-SELECT * FROM stored_data.plans WHERE NOT is_tuning QUALIFY plan = max(plan) OVER (PARTITION BY suite);
-
--- Every run under its latest labels. An environment may mention a win only when there is one, so a run that never won
--- has a win rate of 0, not NULL, if any run on its environment reported a win. In format 1, each run had a
--- training of its own, under its own id.
-CREATE OR REPLACE VIEW stored_data.labelled_runs AS
-WITH latest AS (
-    SELECT * REPLACE (coalesce(training_id, run_id) AS training_id)
-    FROM stored_data.planned_runs JOIN stored_data.plans USING (plan)
-    QUALIFY plan = max(plan) OVER (PARTITION BY run_id)
-)
-SELECT
-    latest.*,
-    r.* EXCLUDE (run_id, has_wins, replaced),
-    plan IN (SELECT plan FROM stored_data.current_plans) AS is_current,
-    coalesce(bool_or(has_wins) OVER (PARTITION BY plan, environment), false) AS has_wins
-FROM latest LEFT JOIN stored_data.records AS r ON r.run_id = latest.training_id AND NOT r.replaced;
-
 CREATE OR REPLACE VIEW suites AS
-SELECT suite, baseline, suite_text, planned_at FROM stored_data.current_plans ORDER BY suite;
+SELECT suite, baseline, suite_text, planned_at, scores IS NOT NULL AS imported
+FROM stored_data.current_plans ORDER BY suite;
+
+CREATE OR REPLACE VIEW versions AS
+SELECT suite, back, suite_text, planned_at FROM stored_data.version_plans ORDER BY suite, back;
 
 CREATE OR REPLACE VIEW all_runs AS
 WITH reached AS (
@@ -33,7 +18,7 @@ SELECT
     final_return, CASE WHEN has_wins THEN final_win_rate END AS final_win_rate, steps_to_threshold, train_seconds,
     eval_seconds, finished_at, device, params, environment_params, plugin, fingerprint, threshold, reference_low,
     reference_high, provenance, error, environment_plugin, settings, group_seeds, stale, record, position, tuning,
-    training_id, resumes, dropped_episodes, is_current
+    training_id, resumes, dropped_episodes, imported, is_current
 FROM stored_data.labelled_runs LEFT JOIN reached USING (run_id)
 WHERE is_current OR (status IS NOT NULL AND NOT is_tuning)
 ORDER BY suite, plan, position;
@@ -51,7 +36,7 @@ WHERE is_current;
 CREATE OR REPLACE VIEW stored_data.labelled_evaluations AS
 SELECT
     r.run_id, suite, algorithm, environment, seed, step, seconds, mean_return,
-    CASE WHEN has_wins THEN win_rate END AS win_rate, returns, capped, is_current
+    CASE WHEN has_wins THEN win_rate END AS win_rate, returns, capped, imported, is_current
 FROM stored_data.evaluations AS e JOIN stored_data.labelled_runs AS r ON e.run_id = r.training_id;
 
 CREATE OR REPLACE VIEW all_evaluations AS
@@ -107,7 +92,8 @@ SELECT
     count(*) FILTER (status = 'failed') AS n_failed,
     count(*) FILTER (status = 'pending') AS n_pending,
     any_value(observation) AS observation,
-    any_value(budget) AS budget
+    any_value(budget) AS budget,
+    any_value(imported) AS imported
 FROM runs
 GROUP BY suite, algorithm, environment
 ORDER BY suite, min(position);

@@ -24,7 +24,8 @@ class Entrant:
     scores: Array | None
     """Shaped (environments, seeds). None if it cannot be ranked."""
     unranked_because: str | None
-    sample: Sample
+    samples: tuple[Sample, ...]
+    """For each environment."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,15 @@ class Contest:
         return {e.algorithm: e.scores for e in self.entrants if e.scores is not None}
 
     def question(self, first: str, second: str) -> Hashable:
-        """Equal where two comparisons are one under other labels. None for twins, between which nothing is asked."""
-        both = (entrant for entrant in self.entrants if entrant.algorithm in (first, second))
-        samples = frozenset((entrant.sample, np.asarray(entrant.scores).tobytes()) for entrant in both)
-        return (samples, *(self.shared_marks or {}).values()) if len(samples) > 1 else None
+        """Equal where two comparisons are one under other labels. None for twins, between which nothing is asked.
+
+        Two suites may give twins different numbers of seeds.
+        """
+        one, other = both = [entrant for entrant in self.entrants if entrant.algorithm in (first, second)]
+        if all(own & theirs for own, theirs in zip(one.samples, other.samples, strict=True)):
+            return None
+        samples = frozenset((entrant.samples, np.asarray(entrant.scores).tobytes()) for entrant in both)
+        return (samples, *(self.shared_marks or {}).values())
 
 
 def contests(grid: Grid, scales: Sequence[Scale]) -> Iterator[Contest]:
@@ -70,7 +76,7 @@ def contest(
             if scales:
                 scores = np.array([(row - s.low) / (s.high - s.low) for row, s in zip(scores, scales, strict=True)])
         observation = ", ".join(dict.fromkeys(outcome.observation for outcome in outcomes))
-        entrants.append(Entrant(algorithm, observation, scores, reason, sample_of(*outcomes)))
+        entrants.append(Entrant(algorithm, observation, scores, reason, tuple(map(sample_of, outcomes))))
     unequal = not marks and any(map(has_unequal_budgets, _field(grid, environments).values()))
     return Contest(environments, marks, unequal, tuple(entrants))
 

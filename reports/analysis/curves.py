@@ -16,7 +16,7 @@ def curves(runs: Sequence[StoredRun]) -> Iterator[Curve]:
     """The curves of finished runs, leaving out those without any value."""
     marks = np.unique(np.concatenate([run.evaluations["step"] for run in runs]))
     for measure, column in ("return", "mean_return"), ("win_rate", "win_rate"):
-        values = [_placed(marks, run.evaluations["step"], run.evaluations[column]) for run in runs]
+        values = [_at_marks(marks, run, run.evaluations[column]) for run in runs]
         yield from _curve("evaluation", measure, runs, marks, np.array(values))
     ends = np.unique(np.concatenate([run.training["step"] for run in runs]))
     for measure, column in ("return", "returns"), ("win_rate", "wins"):
@@ -62,7 +62,11 @@ def _curve(
     )
 
 
-def _placed(steps: Array, known: Array, values: Array) -> Array:
+def _at_marks(steps: Array, run: StoredRun, values: Array) -> Array:
+    """The seeds of an imported pair may each have steps of their own."""
+    known = run.evaluations["step"]
+    if run.row["imported"]:
+        return _held(steps, run, known, values)
     placed = np.full(len(steps), np.nan)
     placed[np.searchsorted(steps, known)] = values
     return placed

@@ -29,7 +29,7 @@ def outcome(stored: Sequence[StoredRun], trials: Sequence[dict[str, Any]], with_
     threshold = finite(first["threshold"])
     waits = [math.inf if run.steps_to_threshold is None else run.steps_to_threshold for run in finished]
     settings = _settings(first)
-    entry, swept = sweep_of(first["algorithm"], settings["params"])
+    entry, swept = sweep_of(first["own_algorithm"], settings["params"])
     environment_entry, environment_swept = sweep_of(first["environment"], settings["environment_params"])
     drawn = [run for run in stored if with_curves and run.row["status"] != "pending"]
     return Outcome(
@@ -75,7 +75,7 @@ def provenance(runs: Sequence[StoredRun]) -> dict[str, tuple[str, ...]]:
         facts = _parsed(text)
         packages = facts.pop("packages", None) or {}
         for name, value in {**facts, "device": device, **packages}.items():
-            if value is not None and name != "suite_text":
+            if value is not None and name not in ("suite_text", "trained_as"):
                 seen[name][str(value)] = None
     return {name: tuple(values) for name, values in seen.items()}
 
@@ -116,8 +116,9 @@ def _run_result(run: StoredRun) -> RunResult:
 
 
 def _area_under_curve(run: StoredRun) -> float | None:
+    """None for an imported curve that starts late, which would flatter it."""
     steps = run.evaluations["step"]
-    return _per(np.trapezoid(run.evaluations["mean_return"], steps), np.ptp(steps)) if len(steps) else None
+    return _per(np.trapezoid(run.evaluations["mean_return"], steps), steps[-1]) if 0 in steps[:1] else None
 
 
 def _per(total: Any, count: Any) -> float | None:

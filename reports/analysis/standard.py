@@ -8,16 +8,26 @@ from typing import Any
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from benchmark_core import InputError, Outcome, Report, Source
+from benchmark_core import InputError, Outcome, Report
 
+from .across_suites import across_suites
 from .aggregates import aggregate
 from .answer import answer
 from .comparisons import compare
 from .contests import choose_scales, contest, contests
-from .labels import parts_of
+from .labels import with_distinct_entries
 from .notes import about_tests, caveats_first, notes
 from .outcomes import outcome, provenance
-from .stored_runs import StoredRun, read_runs, read_suite, read_test_names, read_tested_runs, read_trials
+from .stored_runs import (
+    StoredRun,
+    origins_of,
+    read_runs,
+    read_sources,
+    read_suite,
+    read_test_names,
+    read_tested_runs,
+    read_trials,
+)
 
 
 @np.errstate(invalid="ignore", over="ignore")  # returns that are not finite are expected, and noted in the report
@@ -30,18 +40,20 @@ def analyse(connection: DuckDBPyConnection, suite: str, test: str | None = None)
     runs = read_runs(connection, suite) if test is None else read_tested_runs(connection, suite, test)
     if not runs:
         raise InputError(f"the suite {suite} has no runs; make some with `stepmark run`")
-    grid = _grid(runs, read_trials(connection, suite) if test is None else {}, with_curves=test is None)
+    grid = _grid(runs, read_trials(connection) if test is None else {}, with_curves=test is None)
     scales = choose_scales(grid)
     held = list(contests(grid, scales))
     comparisons = tuple(replace(comparison, test=test) for comparison in compare(held, baseline))
     outcomes = tuple(found for row in grid.values() for found in row.values())
+    sources = read_sources(connection)
+    context = *about_tests(tests, test), *across_suites(grid, origins_of(runs), sources)
     return Report(
         suite=suite,
         baseline=baseline,
         algorithms=tuple(dict.fromkeys(run.row["algorithm"] for run in runs)),
         environments=tuple(grid),
         answer=answer(comparisons, baseline, outcomes),
-        notes=caveats_first([*about_tests(tests, test), *notes(grid, scales, held, comparisons, baseline)]),
+        notes=caveats_first([*context, *notes(grid, scales, held, comparisons, baseline)]),
         comparisons=comparisons,
         outcomes=outcomes,
         scales=scales,
@@ -49,7 +61,7 @@ def analyse(connection: DuckDBPyConnection, suite: str, test: str | None = None)
         provenance=provenance(runs),
         suite_text=suite_text,
         test=test,
-        sources=(Source(suite, suite_text, parts_of(suite)[1]),),
+        sources=sources,
     )
 
 
@@ -59,9 +71,10 @@ def _grid(
     groups: dict[str, dict[str, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         groups[run.row["environment"]][run.row["algorithm"]].append(run)
-    return {
+    grid = {
         environment: {
             name: outcome(group, trials.get((name, environment), ()), with_curves) for name, group in row.items()
         }
         for environment, row in groups.items()
     }
+    return with_distinct_entries(grid)

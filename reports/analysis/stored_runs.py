@@ -1,16 +1,20 @@
 """A suite's runs, as read from the public views."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
+from benchmark_core import Source
+
 from ..statistics.intervals import Array
+from .labels import parts_of
 
 TRAINING_SPANS = 50
 MOST_METRICS = 30
@@ -29,6 +33,32 @@ class StoredRun:
     metrics: dict[str, Columns] = field(default_factory=dict)
 
 
+class Origin(NamedTuple):
+    """A pair's labels in its own suite."""
+
+    algorithm: str
+    environment: str
+    environment_code: dict[str, str]
+    """Empty unless one of its runs was trained here."""
+
+
+def origins_of(runs: Sequence[StoredRun]) -> dict[tuple[str, str], Origin]:
+    """By the pair's labels in the report."""
+    rows = sorted((run.row for run in runs), key=lambda row: row["environment_code"] is not None)
+    return {
+        labels: Origin(row["own_algorithm"], row["own_environment"], json.loads(row["environment_code"] or "{}"))
+        for labels, row in {(row["algorithm"], row["environment"]): row for row in rows}.items()
+    }
+
+
+def read_sources(connection: DuckDBPyConnection) -> tuple[Source, ...]:
+    query = "SELECT suite, suite_text, stored_name, imported, left_out FROM report_suites ORDER BY place"
+    return tuple(
+        Source(name, text, () if imported else parts_of(stored_name)[1], imported, left_out)
+        for name, text, stored_name, imported, left_out in connection.execute(query).fetchall()
+    )
+
+
 def read_runs(connection: DuckDBPyConnection, suite: str) -> list[StoredRun]:
     rows = _rows(connection, "runs", suite=suite)
     ids = [row["run_id"] for row in rows]
@@ -43,10 +73,10 @@ def read_runs(connection: DuckDBPyConnection, suite: str) -> list[StoredRun]:
     return [StoredRun(*parts) for parts in zip(rows, evaluations, training, map(metrics.__getitem__, ids), strict=True)]
 
 
-def read_trials(connection: DuckDBPyConnection, suite: str) -> dict[tuple[str, str], list[dict[str, Any]]]:
+def read_trials(connection: DuckDBPyConnection) -> dict[tuple[str, str], list[dict[str, Any]]]:
     """By the labels of the pair that they tuned."""
     trials = defaultdict(list)
-    for row in _rows(connection, "trials", suite=suite):
+    for row in _rows(connection, "trials"):
         trials[row["algorithm"], row["environment"]].append(row)
     return trials
 

@@ -12,6 +12,7 @@ from benchmark_core.store.database import create_schema
 
 PLAN = {"observation": "vector", "budget": 1000, "fingerprint": "f1", "stale": False, "plugin": "made-up"}
 PLAN_KEYS = {*PLAN, "threshold", "reference_low", "reference_high", "params", "training_id"}
+PLAN_KEYS |= {"environment_plugin", "environment_params", "settings"}
 
 
 def insert(connection, table, rows):
@@ -28,15 +29,17 @@ def store_suite(connection, cells, suite="demo", baseline=None, **common):
 
     Unless a run gives its own `curve` of evaluations, it rises in a line from 0, with a mark every 250 steps.
     """
+    plan = f"{len(connection.table('stored_data.plans')):02}"
+    prefix = suite if suite not in {name for (name,) in connection.sql("SELECT suite FROM suites").fetchall()} else plan
     tables = {name: [] for name in ("planned_runs", "records", "evaluations", "episodes")}
-    trained = set()
+    trained = {run_id for (run_id,) in connection.sql("SELECT run_id FROM stored_data.records").fetchall()}
     for (algorithm, environment), runs in cells.items():
         for seed, given in enumerate(runs):
             if not isinstance(given, dict):
                 given = {"status": given} if isinstance(given, str) else {"final_return": float(given)}
             run = {**PLAN, "status": "completed", **common, **given}
-            key = {"run_id": f"{suite}-{len(tables['planned_runs']):04}"}
-            labels = {"plan": suite, "algorithm": algorithm, "environment": environment, "seed": seed}
+            key = {"run_id": f"{prefix}-{len(tables['planned_runs']):04}"}
+            labels = {"plan": plan, "algorithm": algorithm, "environment": environment, "seed": seed}
             planned = {name: run[name] for name in PLAN_KEYS & set(run)}
             tables["planned_runs"].append(key | labels | planned | {"position": len(tables["planned_runs"])})
             key = {"run_id": run.get("training_id", key["run_id"])}
@@ -56,8 +59,8 @@ def store_suite(connection, cells, suite="demo", baseline=None, **common):
                 tables["evaluations"].append(key | scores | {"step": mark, "seconds": mark / 500})
             for step, value, won in run.get("episodes", zip(marks[1:], curve[1:], itertools.repeat(True))):
                 tables["episodes"].append(key | {"step": step, "episode_return": value, "won": won})
-    plan = {"plan": suite, "suite": suite, "baseline": baseline, "suite_text": f"name: {suite}", "is_tuning": False}
-    insert(connection, "plans", [plan])
+    about = {"suite": suite, "baseline": baseline, "suite_text": f"name: {suite}", "is_tuning": False}
+    insert(connection, "plans", [about | {"plan": plan}])
     for table, rows in tables.items():
         insert(connection, table, rows)
 
