@@ -151,6 +151,8 @@ class Rig(stepmark.Environment):
 def algorithms() -> Iterator[Row]:
     """Default settings, but for a short rollout or warm-up, so that a short run has its share of updates."""
     for name in [plugin.name for plugin in stepmark.list_plugins() if plugin.kind == "algorithm"]:
+        if name.startswith("mlagents-"):  # unity_harness.py times those
+            continue
         takes = {parameter.name for parameter in stepmark.describe(name).parameters}
         params = {"learning_starts": 8} if "learning_starts" in takes else {}
         params |= {"n_steps": 256} if name in ("sb3-ppo", "sb3-maskable-ppo") else {}

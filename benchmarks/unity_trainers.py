@@ -1,17 +1,10 @@
-r"""Stepmark's PPO and SAC against `mlagents-learn`'s, with Unity's GridWorld settings, on the same stand-in player.
+"""Stepmark's PPO and SAC against `mlagents-learn`'s, with Unity's GridWorld settings, on the same stand-in player.
 
-    python benchmarks/unity_trainers.py PYTHON [--seeds 0 1 2] [--algorithms ppo sac] [--observation vector]
+    python benchmarks/unity_trainers.py [--seeds 0 1 2] [--algorithms ppo sac] [--observation vector]
 
 The player is the judge of both: a run is stopped at the first 5,000 decisions whose training episodes have a mean
 return of 0.5. Times run from the command's start, and so include imports, launches and the player's own work. The
-figures go to docs/speed.md. Pin this command to an idle core.
-
-PYTHON is the interpreter of a Python 3.11 environment that has ML-Agents, such as mlagents/bin/python after:
-
-    python3.11 -m venv mlagents
-    mlagents/bin/pip install torch==2.13.0 numpy==1.23.5 protobuf==3.20.3 grpcio h5py pillow pyyaml \
-        'tensorboard<2.19' six attrs 'cattrs<1.7' huggingface-hub onnx==1.15.0 cloudpickle filelock 'setuptools<81'
-    mlagents/bin/pip install --no-deps --ignore-requires-python mlagents==1.1.0 mlagents-envs==1.1.0
+figures go to docs/speed.md. Pin this command to an idle core. It needs `stepmark-install-mlagents`.
 """
 
 import argparse
@@ -33,6 +26,8 @@ import psutil
 from pages import Row, number, record
 from ruamel.yaml import YAML
 from unity.loopback import free_port
+
+from benchmark_plugins.algorithms.mlagents.install import COMMAND, python_in, usual_folder
 
 HERE = Path(__file__).parent.resolve()
 TARGET = 0.5
@@ -69,14 +64,27 @@ def stepmark(options: argparse.Namespace, algorithm: str, seed: int, folder: Pat
 def mlagents(options: argparse.Namespace, algorithm: str, seed: int, folder: Path) -> tuple[list[str], str]:
     budget = int(OURS[algorithm]["steps"].replace("k", "000"))
     YAML(typ="safe").dump({"behaviors": {"GridWorld": THEIRS[algorithm] | {"max_steps": budget}}}, folder / "run.yaml")
+    return mlagents_learn(player_args(options), seed)
+
+
+def mlagents_learn(scene: list[str], seed: int) -> tuple[list[str], str]:
+    """The command that trains with run.yaml, and where the player's log will be."""
+    if not (python := python_in(usual_folder())):
+        sys.exit(f"ML-Agents is not installed; run {COMMAND}")
     player = shutil.which(STAND_IN, path=sysconfig.get_path("scripts"))
-    command = [options.python, str(HERE / "unity" / "mlagents_learn.py"), "run.yaml", "--torch-device", "cpu"]
+    command = [str(python), str(HERE / "unity" / "mlagents_learn.py"), "run.yaml", "--torch-device", "cpu"]
     command += ["--seed", str(seed), "--base-port", str(free_port()), "--env", str(player), "--env-args"]
-    return command + player_args(options), "results/**/Player-0.log"
+    return command + scene, "results/**/Player-0.log"
 
 
 def player_args(options: argparse.Namespace) -> list[str]:
     return ["--game", "gridworld", "--areas", "9", "--channels-first", "--observation", options.observation]
+
+
+def curve_in(folder: Path, log_pattern: str) -> list[tuple[int, float]]:
+    """The mean returns of training episodes, by steps, as the player has logged them so far."""
+    log = "".join(file.read_text() for file in folder.glob(log_pattern))
+    return [(int(steps), float(mean)) for steps, mean in re.findall(r"After (\d+) decisions.*return (\S+)\n", log)]
 
 
 def watch(command: list[str], log_pattern: str, folder: Path) -> Result:
@@ -87,14 +95,13 @@ def watch(command: list[str], log_pattern: str, folder: Path) -> Result:
         trainer = psutil.Popen(command, cwd=folder, stdout=output, stderr=subprocess.STDOUT, env=environment)
     try:
         running = True
-        while running and not any(float(mean) >= TARGET for _, mean in lines):
+        while running and not any(mean >= TARGET for _, mean in lines):
             time.sleep(0.5)
             running = trainer.poll() is None
             with suppress(psutil.Error, OSError):
                 cpu |= {each: sum(each.cpu_times()[:2]) for each in [trainer, *trainer.children(recursive=True)]}
             with suppress(OSError):
-                log = "".join(file.read_text() for file in folder.glob(log_pattern))
-                lines = re.findall(r"After (\d+) decisions.*mean return (\S+)\n", log) or lines
+                lines = curve_in(folder, log_pattern) or lines
         seconds = time.monotonic() - started
     finally:
         for process in [trainer, *cpu]:
@@ -102,7 +109,7 @@ def watch(command: list[str], log_pattern: str, folder: Path) -> Result:
                 process.kill()
     if trainer.wait() > 0 or not lines:
         sys.exit(f"{' '.join(command)} failed:\n{(folder / 'output.txt').read_text()[-3000:]}")
-    return Result(int(lines[-1][0]), seconds, sum(cpu.values()), [float(mean) for _, mean in lines])
+    return Result(lines[-1][0], seconds, sum(cpu.values()), [mean for _, mean in lines])
 
 
 def row(trainer: str, algorithm: str, options: argparse.Namespace, results: list[Result]) -> Row:
@@ -123,7 +130,6 @@ def row(trainer: str, algorithm: str, options: argparse.Namespace, results: list
 def main() -> None:
     trainers = {"stepmark": stepmark, "mlagents": mlagents}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("python", type=os.path.abspath)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--algorithms", choices=["ppo", "sac"], nargs="+", default=["ppo", "sac"])
     parser.add_argument("--trainers", choices=trainers, nargs="+", default=list(trainers))

@@ -79,6 +79,7 @@ def build_policy(stored: Stored, settings: Settings, registry: Registry, spaces:
         action_space=seeded_copy(spaces.action, record.seed, "run's action space"),
         budget=settings.budget,
         masked=settings.masked,
+        folder=settings.folder,
         seed=record.seed,
         device="cpu",
         log=lambda name, value: None,

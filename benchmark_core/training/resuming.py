@@ -49,7 +49,8 @@ def read(file: CheckpointFile, modules: Sequence[str]) -> Checkpoint | None:
         return None
     with _restoring(file), stream:
         for then, now in zip(pickle.load(stream), modules, strict=False):  # a local plugin's name holds its path
-            sys.modules.setdefault(then, sys.modules[now])
+            if now in sys.modules:  # one that needs a missing library is not
+                sys.modules.setdefault(then, sys.modules[now])
         return pickle.load(stream)
 
 

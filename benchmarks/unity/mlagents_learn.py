@@ -1,13 +1,15 @@
 """`mlagents-learn`, listening on 127.0.0.1 alone. Run it with the Python of the environment that has ML-Agents."""
 
-from functools import partial
+import runpy
+from pathlib import Path
 
-import torch
 from loopback import confine
-from mlagents.trainers.learn import main
 
-confine()  # on import, so that it also holds in the processes that it spawns
-torch.onnx.export = partial(torch.onnx.export, dynamo=False)  # its checkpoints need torch's older exporter
+# On import, so that both also hold in the processes that it spawns.
+runpy.run_path(str(Path(__file__).parents[2] / "plugins/algorithms/mlagents/remote/libraries.py"))["adapt"]()
+confine()
 
 if __name__ == "__main__":
+    from mlagents.trainers.learn import main
+
     main()

@@ -3,6 +3,7 @@
 from benchmark_core import hookimpl
 
 from .dqn import Dqn
+from .mlagents import MlAgentsPpo, MlAgentsSac
 from .ppo import Ppo
 from .q_learning import QLearning
 from .random_policy import Random
@@ -12,4 +13,4 @@ from .sb3.declarations import SB3_ALGORITHMS
 
 @hookimpl
 def register_algorithms() -> list[type]:
-    return [Random, QLearning, Dqn, Ppo, Sac, *SB3_ALGORITHMS]
+    return [Random, QLearning, Dqn, Ppo, Sac, *SB3_ALGORITHMS, MlAgentsPpo, MlAgentsSac]

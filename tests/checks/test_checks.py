@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import benchmark_core as stepmark
 from benchmark_core.discovery.registry import Registry
+from benchmark_plugins.algorithms.mlagents.install import python_in, usual_folder
 
 MISTAKES = Registry([Path(__file__).parent / "mistakes.py"])
 BUILT_IN = Registry()
@@ -147,7 +148,8 @@ QUICK = {"random", "q-learning", "dqn", "ppo", "sb3-dqn"}
     "name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in BUILT_IN.algorithms.names]
 )
 def test_every_built_in_algorithm_conforms(name):
-    if not all(map(find_spec, BUILT_IN.algorithms[name].dependencies)):
+    lacks_python = name.startswith("mlagents-") and not python_in(usual_folder())
+    if lacks_python or not all(map(find_spec, BUILT_IN.algorithms[name].dependencies)):
         pytest.skip("its library is not installed")
     results = stepmark.check(name)
     assert [result for result in results if result.status == "failed"] == []

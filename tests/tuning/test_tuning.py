@@ -106,6 +106,7 @@ def test_every_built_in_learner_has_a_default_search_that_it_accepts(lab):
     from benchmark_core.tuning.search import search_spaces
 
     learners = [plugin.name for plugin in stepmark.list_plugins() if plugin.kind == "algorithm"]
+    learners = [name for name in learners if not name.startswith("mlagents-")]  # tested where they are installed
     algorithms = {
         name: {"environments": ["pendulum" if name in ("sb3-sac", "sb3-td3") else "basic"]} for name in learners
     }
