@@ -26,6 +26,7 @@ from .plugin.report import (
     ReportAnalysis as ReportAnalysis,
     ReportFormat as ReportFormat,
     ReportSection as ReportSection,
+    Scores as Scores,
 )
 from .plugin.spaces import is_image as is_image, sample_allowed as sample_allowed
 from .plugin.text import not_a_formula as not_a_formula, printable as printable, last_lines as last_lines

@@ -1,9 +1,10 @@
 """The built-in analysis and formats. Every command loads this module, so each class imports its work when used."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from benchmark_core import ReportAnalysis, ReportFormat, hookimpl
+from benchmark_core import ReportAnalysis, ReportFormat, Scores, hookimpl
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -18,6 +19,11 @@ class Standard(ReportAnalysis):
         from .analysis.standard import analyse
 
         return analyse(connection, suite, test)
+
+    def next_round(self, pairs: Sequence[Scores], baseline: str | None) -> dict[tuple[str, str], int]:
+        from .analysis.rounds import next_round
+
+        return next_round(pairs, baseline)
 
 
 class Document(ReportFormat):

@@ -127,9 +127,10 @@ def validate(suite: Suite, device: Device = None, overrides: Overrides = None) -
     plan = stepmark.validate(suite, overrides=parse_overrides(overrides or []), device=device)
     for warning in plan.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    rows = [(*pair.labels, pair.settings.observation, pair.settings.budget, len(plan.seeds)) for pair in plan.pairs]
+    seeds = f"{plan.rounds[0]} to {plan.rounds[-1]}" if plan.rounds else len(plan.seeds)
+    rows = [(*pair.labels, pair.settings.observation, pair.settings.budget, seeds) for pair in plan.pairs]
     print_table(["algorithm", "environment", "observation", "steps", "runs"], rows)
-    print(f"\n{plan.suite} is valid: {plan.n_runs:,} run{'s' * (plan.n_runs != 1)}")
+    print(f"\n{plan.suite} is valid: {'at most ' * bool(plan.rounds)}{plan.n_runs:,} run{'s' * (plan.n_runs != 1)}")
 
 
 def schema() -> None:

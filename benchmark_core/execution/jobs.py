@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle
+from itertools import cycle, pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,13 +26,17 @@ class Selection:
     pairs: set[tuple[str, str]]
     shard: int = 1
     shards: int = 1
+    rounds: tuple[int, ...] = ()
+    """The plan's. Each round's seeds are stacked and dealt apart."""
+    tried: frozenset[str] = frozenset()
+    """Trainings of this command's earlier rounds, which are not tried again if they failed."""
 
 
 def select(plan: Plan, only: str | Sequence[str] = (), shard: str | None = None) -> Selection:
     match = re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", shard or "1/1")
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise InputError(f"--shard {shard}: expected I/N with I from 1 to N, such as 1/3")
-    return Selection(plan.only([only] if isinstance(only, str) else only), int(match[1]), int(match[2]))
+    return Selection(plan.only([only] if isinstance(only, str) else only), int(match[1]), int(match[2]), plan.rounds)
 
 
 def make_jobs(
@@ -40,7 +44,7 @@ def make_jobs(
 ) -> list[Job]:
     """The jobs for the runs that are due. Every pair's first seeds come first, for an early comparison."""
     provenance, rounds = of_suite(plan.file, plan.text), defaultdict(list)
-    taken: set[str] = set()
+    taken = set(selection.tried)
     for pair, ours in _selected(items, selection):
         device = pick_device(plan.device, pair.needs, hardware)
         size, blank = 1 if _trains_alone(pair) else stack_size(pair.needs, device, hardware), _blank_job(plan, pair)
@@ -118,10 +122,10 @@ def _selected(items: Sequence[PairRuns], selection: Selection) -> Iterator[tuple
     """
     shards = cycle(range(1, selection.shards + 1))
     dealt: dict[tuple, int] = defaultdict(lambda: next(shards))
-    for item in items:
+    for (start, end), item in product(pairwise([0, *selection.rounds, None]), items):
         pair, key = item.pair, item.pair.training_key
         block = 1 if _trains_alone(pair) else max(pair.needs.cpu_stack, 1)
-        ours = [run for i, run in enumerate(item.runs) if dealt[key, i // block] == selection.shard]
+        ours = [run for i, run in enumerate(item.runs[start:end]) if dealt[key, start, i // block] == selection.shard]
         if pair.labels in selection.pairs:
             yield pair, ours
 

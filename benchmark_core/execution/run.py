@@ -22,6 +22,7 @@ from .locks import Locks
 from .pools.base import Pool
 from .pools.local import LocalPool
 from .progress import Display
+from .rounds import current_round, pending, progress, second_thoughts
 from .scheduler import Scheduler
 from .status import PairRuns, review
 from .stored_plan import as_stored
@@ -85,7 +86,9 @@ def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool,
             display.once(f"warning: {warning}", "yellow")
     refuse_newer_format(records.results)
     records.read()
-    items = review(plan, records, keep_stale)
+    items = current_round(plan, review(plan, records, keep_stale), records)
+    for warning in second_thoughts(plan, items, records):
+        display.once(f"warning: {warning}", "yellow")
     due = {run.record.run_id for item in items for run in item.runs if run.due}
     for folder in records.damaged:
         if folder.name in due:
@@ -98,6 +101,8 @@ def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool,
             "environment a test, such as tests: {long: {episodes: 100}}, which trains nothing",
             "yellow",
         )
+    if plan.rounds:
+        display.note(progress(plan, items, records))
     return items
 
 
@@ -138,23 +143,24 @@ class Runner:
         watchers = Watchers(switched_on(registry, self._watch, results.root), plan.suite, display)
         with closing(watchers), Locks(results) as locks:
             items = survey(plan, selection, self.records, keep_stale, display)
-            jobs = make_jobs(plan, items, selection, self._pool.hardware, watched=bool(watchers.active))
-            due = watchers.run_ids = {run.record.run_id: run.run_id for _, run in runs_in(jobs, items)}
-            file = seen_from(results.root, plan.origin) if plan.origin else None
-            before = save_plan(results, as_stored(plan, items, file), locks.folder)
-            if before and before.get("file", file) != file:
-                source = before["file"] and os.path.normpath(results.root / before["file"])
-                kept = "The runs that this plan lacks stay in all_runs; to keep both, give one another name"
-                display.note(f"{plan.suite} was last run from {source or 'another source'}. {kept}", "yellow")
-            for item in items:
-                remember(plan, item.pair, item.runs[-1].record)
-            done = sum(not run.due for item in items for run in item.runs)
-            where = f" {self._pool.description}" if jobs else ""
-            display.note(f"{plan.suite}: {_runs(plan.n_runs)}, {done:,} already done, {len(due):,} to train{where}")
             scheduler = Scheduler(self._pool, locks, self.records, display, watchers)
+            due: dict[str, str] = {}
             try:
                 self._pool.prepare(plan)
-                scheduler.train(jobs)
+                while True:
+                    jobs = make_jobs(
+                        plan,
+                        items,
+                        replace(selection, tried=frozenset(due)),
+                        self._pool.hardware,
+                        watched=bool(watchers.active),
+                    )
+                    due = watchers.run_ids = due | {run.record.run_id: run.run_id for _, run in runs_in(jobs, items)}
+                    self._begin(plan, items, sum(len(job.runs) for job in jobs), locks)
+                    scheduler.train(jobs)
+                    if not (following := self._next_round(plan, items, keep_stale)):
+                        break
+                    items = following
                 tests = self._test(plan, items, selection, locks)
             except BaseException:
                 self._pool.close()  # before the locks is cleared under its jobs
@@ -167,7 +173,7 @@ class Runner:
         return Completion(
             suite=plan.suite,
             results=results.root,
-            planned=plan.n_runs,
+            planned=states.total(),
             completed=states["completed"],
             failed=states["failed"],
             pending=states["pending"],
@@ -177,6 +183,36 @@ class Runner:
             test_errors={key: record.error for key, record in tests.items() if record.error},
             plugin_files=plan.command_files,
         )
+
+    def _begin(self, plan: Plan, items: Sequence[PairRuns], due: int, locks: Locks) -> None:
+        """Make these runs the suite's current plan, and say how they stand."""
+        results, display = self.records.results, self._display
+        file = seen_from(results.root, plan.origin) if plan.origin else None
+        before = save_plan(results, as_stored(plan, items, file), locks.folder)
+        if before and before.get("file", file) != file:
+            source = before["file"] and os.path.normpath(results.root / before["file"])
+            kept = "The runs that this plan lacks stay in all_runs; to keep both, give one another name"
+            display.note(f"{plan.suite} was last run from {source or 'another source'}. {kept}", "yellow")
+        for item in items:
+            remember(plan, item.pair, item.runs[-1].record)
+        runs, where = [run for item in items for run in item.runs], f" {self._pool.description}" * bool(due)
+        done = sum(not run.due for run in runs)
+        display.note(f"{plan.suite}: {_runs(len(runs))}, {done:,} already done, {due:,} to train{where}")
+
+    def _next_round(self, plan: Plan, items: Sequence[PairRuns], keep_stale: bool) -> list[PairRuns] | None:
+        if not plan.rounds or not any(run.due for item in items for run in item.runs):
+            return None
+        self.records.read()
+        following = current_round(plan, review(plan, self.records, keep_stale), self.records)
+        is_new = [len(item.runs) for item in following] != [len(item.runs) for item in items]
+        if not is_new and (others := pending(following, self.records)):
+            cure = "Once they are in these results, run the suite again"
+            self._display.note(
+                f"the next round waits for {_runs(others)} that --only or --shard left out. {cure}", "yellow"
+            )
+        else:
+            self._display.note(progress(plan, following, self.records))
+        return following if is_new else None
 
     def _test(
         self, plan: Plan, items: Sequence[PairRuns], selection: Selection, locks: Locks

@@ -14,14 +14,16 @@ def as_stored(plan: Plan, items: Sequence[PairRuns], file: str | None) -> dict[s
         "baseline": plan.baseline,
         "suite_text": plan.text,
         "is_tuning": plan.is_tuning,
-        "pairs": [_pair(item.pair, item.runs) for item in items],
+        "pairs": [_pair(item.pair, item.runs, plan.rounds) for item in items],
     }
 
 
-def _pair(pair: Pair, runs: Sequence[PlannedRun]) -> dict[str, Any]:
+def _pair(pair: Pair, runs: Sequence[PlannedRun], rounds: Sequence[int]) -> dict[str, Any]:
     settings = _settings(
         pair, "evaluation", "wrappers", "train_wrappers", "normalize", "win", "seeding", "algorithm_wrappers"
     )
+    for_reports = {"rounds": list(rounds), "return_bounds": pair.return_bounds}
+    settings |= {key: value for key, value in for_reports.items() if value}
     return {
         "algorithm": pair.algorithm,
         "environment": pair.environment,
@@ -51,7 +53,7 @@ def _test(test: Pair, number: int, runs: Sequence[PlannedRun]) -> dict[str, Any]
     del settings["evaluation"]["every"]
     return {
         "test": test.variant.test,
-        "settings": settings,
+        "settings": settings | {"return_bounds": test.return_bounds},
         **_reference(test),
         "runs": [{"run_id": run.run_id, "test_id": run.tests[number].run_id} for run in runs],
     }

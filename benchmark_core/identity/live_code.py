@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .syntax import NOT_FOR_TRAINING
+from .syntax import FOR_REPORTS, NOT_FOR_TRAINING
 
 _PLAIN = (str, Number, list, tuple, dict, set, PurePath, Enum, np.ndarray)
 _HOLDERS = {partial: ("func", "args", "keywords"), MethodType: ("__func__", "__self__")}
@@ -94,7 +94,11 @@ class LiveCode:
             members = {
                 k: v
                 for k, v in vars(value).items()
-                if isinstance(v, FunctionType) or not (k.startswith(("__", "_abc")) or k in NOT_FOR_TRAINING)
+                if (
+                    k != FOR_REPORTS
+                    if isinstance(v, FunctionType)
+                    else not (k.startswith(("__", "_abc")) or k in NOT_FOR_TRAINING)
+                )
             }
             return [self._describe(value.__bases__), [(k, self._describe(v)) for k, v in sorted(members.items())]]
         used = [value.__globals__[name] for name in _global_names(value.__code__) if name in value.__globals__]

@@ -13,14 +13,17 @@ from ..discovery.imports import imports_in
 Members = frozenset[tuple[str, str]]
 """Classes by their qualified names, each with the name of a member."""
 NOT_FOR_TRAINING = ("search", "check_params", "check_steps")
+FOR_REPORTS = "return_bounds"
+"""A method of environments."""
+_ASIDES = (*NOT_FOR_TRAINING, FOR_REPORTS)
 _VOCABULARY = ("benchmark_core", "pydantic", "typing")
 """Importing one more name from these changes nothing until it is used."""
 
 
 @lru_cache(maxsize=8)
 def declarations(plugins: tuple[Any, ...]) -> dict[str, Members]:
-    """By module: what plugins declare only for `tune` and `check`; and their parameters, whose values runs record."""
-    found = [(cls, name) for plugin in plugins for cls in plugin.__mro__ for name in (*NOT_FOR_TRAINING, "Params")]
+    """By module: what plugins declare only for `tune`, `check` and reports; and parameters, which runs record."""
+    found = [(cls, name) for plugin in plugins for cls in plugin.__mro__ for name in (*_ASIDES, "Params")]
     for model in _models([plugin.Params for plugin in plugins], set()):
         found += [(model, name) for name, field in model.model_fields.items() if not field.exclude]
     modules: dict[str, set[tuple[str, str]]] = {}
@@ -53,7 +56,7 @@ def read_module(
     except SyntaxError:  # importing it will say so, in the runs that use it
         return hashlib.sha256(source).hexdigest()[:12], []
     used = {n.attr for n in ast.walk(tree) if isinstance(n, ast.Attribute) and ast.unparse(n.value) in ("self", "cls")}
-    dropped = _prune(tree, "", frozenset(m for m in declared if m[1] not in used.intersection(NOT_FOR_TRAINING)))
+    dropped = _prune(tree, "", frozenset(m for m in declared if m[1] not in used.intersection(_ASIDES)))
     searches = [statement for statement in dropped if _defined(statement) in NOT_FOR_TRAINING]
     tree.body = _without(tree.body, unrelated | _constants_behind(searches, tree.body))
     return hashlib.sha256(ast.unparse(tree).encode()).hexdigest()[:12], list(imports_in(tree))
@@ -78,7 +81,8 @@ def _is_idle(statement: ast.stmt, members: set[str]) -> bool:
     if isinstance(statement, ast.ClassDef):  # a plugin's Params, once nothing but fields has been taken from it
         return statement.name in members and not statement.body
     if isinstance(statement, ast.FunctionDef):
-        return any("hookimpl" in ast.unparse(decorator) for decorator in statement.decorator_list)
+        is_hook = any("hookimpl" in ast.unparse(decorator) for decorator in statement.decorator_list)
+        return is_hook or statement.name in members & {FOR_REPORTS}
     is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
     return is_docstring or isinstance(statement, ast.Pass) or _defined(statement) in members - {"Params"}
 

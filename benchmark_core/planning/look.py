@@ -9,6 +9,7 @@ from ..plugin.spaces import kind_of
 from ..processes.worker import Sealed
 from ..suite.load import LoadedSuite
 from ..suite.variants import EnvironmentVariant
+from .bounds import Bounds, bounds_of
 from .probe import Probe, Refused, probe
 
 UNKNOWN = "unknown"
@@ -20,6 +21,8 @@ class Findings:
     observations: dict[str, Probe | str] = field(default_factory=dict)
     """In the plugin's order: what making each revealed, or what the plugin raised, which fails only its own runs."""
     reference: Reference | None = None
+    return_bounds: dict[str, Bounds | None] = field(default_factory=dict)
+    """By observation."""
     refusal: tuple[tuple[str | int, ...], str] | None = None
     """The key of the entry that is at fault, and why."""
 
@@ -44,7 +47,10 @@ def look(suite: LoadedSuite, variant: EnvironmentVariant) -> Sealed[Findings]:
             check_dependencies(environment.dependencies())
             if not entry.reference and not entry.wrappers:  # wrappers make it another task than the plugin's
                 findings.reference = _reference(environment)
-            findings.observations[observation or kind_of(found.observation_space)] = found
+            name = observation or kind_of(found.observation_space)
+            cap = variant.evaluation(suite.keys).max_episode_steps or found.max_episode_steps
+            findings.return_bounds[name] = bounds_of(environment, entry, cap, found.time_limit)
+            findings.observations[name] = found
         except Refused as refusal:  # a wrapper may suit some observations only
             findings.refusal = findings.refusal or (refusal.key, str(refusal))
         except EnvironmentMistake as mistake:

@@ -17,7 +17,7 @@ from ..plugin.algorithm import BaseAlgorithm, Needs, Task, VectorAlgorithm
 from ..plugin.environment import Environment
 from ..processes.worker import Sealed
 from ..records.settings import Evaluation, Normalized, Settings, Wrapper
-from ..suite.keys import MOST_MARKS, AlgorithmEntry, EvaluationKeys, PerEnvironment
+from ..suite.keys import MOST_MARKS, AlgorithmEntry, PerEnvironment
 from ..suite.load import LoadedSuite
 from ..suite.stored_params import stored_defaults, stored_params
 from ..suite.variants import EnvironmentVariant
@@ -170,7 +170,7 @@ class Pairer:
 
     def _settings_of(self, game: Game, probe: Probe | None, budget: int) -> dict[str, Any]:
         """The settings that the environment decides."""
-        entry, keys = game.variant.entry, self._evaluation_keys(game.variant)
+        entry, keys = game.variant.entry, game.variant.evaluation(self._suite.keys)
         return {
             "environment": game.plugin.name,
             "environment_params": game.params,
@@ -203,6 +203,7 @@ class Pairer:
             "variant": game.variant,
             "settings": settings,
             "reference": game.findings.reference,
+            "return_bounds": game.findings.return_bounds.get(settings.observation),
             "dependencies": dependencies,
             "code": self._codebase.behind(settings, found, data),
             "environment_key": digest([self._codebase.of_environment(settings, found).fingerprint, facets]),
@@ -297,13 +298,9 @@ class Pairer:
                     path, f"one run on {environment.label} {cause}; lower {needs.memory_setting}, or use the CPU"
                 )
 
-    def _evaluation_keys(self, environment: EnvironmentVariant) -> EvaluationKeys:
-        own = environment.entry.evaluation
-        return self._suite.keys.evaluation.model_copy(update=own.model_dump(exclude_unset=True))
-
     def _check_marks(self, environment: EnvironmentVariant, settings: list[Settings]) -> None:
         """The pairs of one environment must share their marks, or their curves could not be compared."""
-        path, given = environment.place(), self._evaluation_keys(environment).every
+        path, given = environment.place(), environment.evaluation(self._suite.keys).every
         if len({each.budget for each in settings}) > 1 and not (
             given or "evaluation" in self._suite.document.faulty_keys
         ):

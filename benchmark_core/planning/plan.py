@@ -14,6 +14,7 @@ from ..plugin.environment import Reference
 from ..processes.worker import Sealed
 from ..records.settings import Settings
 from ..suite.variants import EnvironmentVariant
+from .bounds import Bounds
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Pair:
     needs: Needs
     threshold: float | None
     reference: Reference | None
+    return_bounds: Bounds | None
     task: Sealed[Task] | None = field(compare=False)
     """None if the environment could not be made."""
     tuning: str
@@ -77,6 +79,8 @@ class Plan:
     """Whether its name is the suite's own `name`, rather than its file's."""
     text: str
     seeds: tuple[int, ...]
+    rounds: tuple[int, ...]
+    """The numbers of seeds at which a pair may stop, or none if every pair has them all."""
     pairs: tuple[Pair, ...]
     device: str
     baseline: str | None
@@ -91,6 +95,7 @@ class Plan:
 
     @property
     def n_runs(self) -> int:
+        """With rounds, the most that it can come to."""
         return len(self.pairs) * len(self.seeds)
 
     @property

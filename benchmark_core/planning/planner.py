@@ -72,7 +72,7 @@ def _check_size(suite: LoadedSuite) -> None:
         return math.prod(map(len, entry.sweep.values())) if entry else 1
 
     sizes = {name: size(suite.environments.get(name)) for name in suite.keys.environments}
-    runs = len(suite.keys.seeds) * sum(
+    runs = len(suite.keys.all_seeds) * sum(
         size(entry) * sum(sizes.get(name, 1) for name in entry.environments or sizes or [""])
         for entry in suite.algorithms.values()
     )
@@ -125,7 +125,8 @@ class _Planner:
             origin=self.suite.origin,
             is_named=bool(self.keys.name),
             text=self.suite.document.text,
-            seeds=tuple(self.keys.seeds),
+            seeds=self.keys.all_seeds,
+            rounds=self.keys.rounds,
             pairs=tuple(pairs),
             device=device,
             baseline=self.keys.baseline,
@@ -208,7 +209,7 @@ class _Planner:
                 cure = suggest(name, known)
                 self.complain((*path, *key), f"the suite has no environment {name}; {cure}")
         for name, special in entry.per_environment.items():
-            if special.tuned and (reused := set(special.tuned.seeds) & set(self.keys.seeds)):
+            if special.tuned and (reused := set(special.tuned.seeds) & set(self.keys.all_seeds)):
                 self.complain(("seeds",), f"{label} was tuned on seed {min(reused)}, which would flatter it; remove it")
             for parameter in special.params.keys() & entry.sweep.keys():
                 self.complain((*path, "per_environment", name, "params", parameter), "it is also swept; remove one")

@@ -77,6 +77,13 @@ class Environment(ABC):
         """The scores to normalise by, where the suite gives none."""
         return None
 
+    def return_bounds(self, steps: int) -> tuple[float, float] | None:
+        """The least and the most that an episode can return, if it ends or is cut within `steps`. One may be infinite.
+
+        Reports keep intervals within them. Subclasses do not inherit it, and an edit to it makes no run stale.
+        """
+        return None
+
     def dependencies(self) -> Sequence[str | Path]:
         """Modules (by name) and files that define the game, beside the plugin's code. A change makes runs stale."""
         return ()

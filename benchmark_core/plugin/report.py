@@ -1,7 +1,8 @@
 """What a plugin subclasses to add to reports, and returns from `register_reports`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 if TYPE_CHECKING:
@@ -32,6 +33,23 @@ class ReportSection(ABC):
         """Return the table, or None to add nothing. The connection reads the results of all suites."""
 
 
+@dataclass(frozen=True)
+class Scores:
+    """One algorithm's runs on one environment after a round of seeds, in the order of the seeds."""
+
+    algorithm: str
+    environment: str
+    budget: int
+    reference: tuple[float, float] | None
+    rounds: tuple[int, ...]
+    """The numbers of seeds at which it may stop."""
+    training_ids: tuple[str, ...]
+    final_returns: tuple[float | None, ...]
+    """None for a run that failed."""
+    evaluations: tuple[Mapping[int, float], ...]
+    """Each run's mean return at each mark."""
+
+
 class ReportAnalysis(ABC):
     """What computes the result. Commands use the one named `standard`, which `benchmark_reports` registers."""
 
@@ -43,3 +61,7 @@ class ReportAnalysis(ABC):
 
         Where the user has chosen several suites, or some labels, the connection's views show them as this one suite.
         """
+
+    def next_round(self, pairs: Sequence[Scores], baseline: str | None) -> Mapping[tuple[str, str], int]:
+        """For a suite whose seeds come in rounds: the pairs that go on, by their labels, and to how many seeds."""
+        return {}

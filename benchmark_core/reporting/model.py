@@ -124,6 +124,10 @@ class Outcome:
     """Of the tuning of this pair, if the results hold it."""
     metrics: tuple[Curve, ...] = field(default=(), repr=False)
     """What the learner logged."""
+    rounds: tuple[int, ...] = ()
+    """If its seeds were added in rounds, the numbers at which they could have stopped."""
+    return_bounds: tuple[float | None, float | None] = (None, None)
+    """The least and the most that an evaluation can give, where that is known."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +153,9 @@ class Verdict:
     adjusted_p_value: float
     """By Holm's method, over every verdict in the report."""
     seeds_needed: int | None
-    """About how many seeds in all would settle an inconclusive verdict. None if over 1,000."""
+    """About how many seeds in all would settle an inconclusive verdict. None if over 1,000, and with rounds."""
+    seeds: int | None = None
+    """With rounds, the seeds that it was tested on. Its p-values then allow for every round."""
 
 
 @dataclass(frozen=True)

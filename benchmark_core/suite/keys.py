@@ -2,9 +2,18 @@
 
 import re
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    TypeAdapter,
+    model_validator,
+)
 
 from ..plugin.environment import Reference, Seeding
 from ..plugin.params import Count, Params, Search
@@ -12,6 +21,7 @@ from ..records.settings import Normalized, Wrapper
 
 MOST_RUNS = 100_000
 MOST_MARKS = 10_000
+MOST_ROUNDS = 50
 _ALL_DEFAULTS: Any = {}
 _FIVE: Any = 5
 """Defaults as a suite would write them, which is how the schema and the manual show them."""
@@ -27,6 +37,8 @@ def _text(value: object) -> object:
 
 
 def _seeds(value: object) -> object:
+    if isinstance(value, dict):
+        return value
     if isinstance(value, str) and "," in value:
         raise ValueError(f"expected a count or a list; for these seeds write [{value}]")
     if isinstance(value, list):
@@ -96,6 +108,44 @@ class EvaluationKeys(Section):
     )
 
 
+class RoundKeys(Section):
+    first: Count = Field(5, ge=2, description="The seeds of the first round. Each later round adds as many.")
+    most: Count = Field(le=1000, description="The seeds at which a verdict that is still open is left so.")
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return (*range(self.first, self.most, self.first), self.most)
+
+    @model_validator(mode="after")
+    def _has_rounds(self) -> Self:
+        if self.most <= self.first:
+            raise ValueError(
+                f"most must be above first, which is {self.first}; for one round, write seeds: {self.most}"
+            )
+        if len(self.counts) > MOST_ROUNDS:
+            raise ValueError(f"more rounds than the limit of {MOST_ROUNDS}; raise first, or lower most")
+        return self
+
+
+SeedList = Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], Field(min_length=1), AfterValidator(_distinct)]
+Seeds = Annotated[
+    Annotated[SeedList, Tag("list")] | Annotated[RoundKeys, Tag("rounds")],
+    Discriminator(lambda value: "list" if isinstance(value, list) else "rounds"),
+    BeforeValidator(_seeds, json_schema_input_type=int | list[int] | RoundKeys),
+]
+
+
+class ReturnBounds(Section):
+    low: float | None = Field(None, description="No episode can return less.")
+    high: float | None = Field(None, description="No episode can return more.")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low is not None and self.high is not None and self.high < self.low:
+            raise ValueError("high is below low; swap them")
+        return self
+
+
 class Win(Section):
     return_above: float = Field(description="An episode is won if its return is above this.")
 
@@ -108,6 +158,9 @@ class TestKeys(Section):
     max_episode_steps: Positive | None = Field(None, description="As under evaluation.")
     reference: Reference | None = Field(
         None, description="By default the environment's, unless the test has params or wrappers."
+    )
+    return_bounds: ReturnBounds | None = Field(
+        None, description="By default the environment's, unless the test has params, wrappers or max_episode_steps."
     )
     win: Win | None = Field(None, description="By default the environment's.")
     seeding: Seeding | None = Field(None, description="By default the environment's.")
@@ -122,6 +175,9 @@ class EnvironmentEntry(Section):
     threshold: float | None = Field(None, description="The mean return that counts as solved.")
     reference: Reference | None = Field(
         None, description="{low, high}, for normalised scores. A plugin may have its own."
+    )
+    return_bounds: ReturnBounds | None = Field(
+        None, description="{low, high}, or one of them: no episode can pass these, so no interval does."
     )
     win: Win | None = Field(None, description='{return_above: R}, where the environment has no info["is_success"].')
     wrappers: Wrappers = Field([], description="Wrappers that define the task, for training and evaluation.")
@@ -186,12 +242,9 @@ class Suite(Section):
 
     name: Text | None = Field(None, description="The name in the results. By default, the file's stem.")
     description: Text | None = Field(None, description="What the suite is for.")
-    seeds: Annotated[
-        list[Annotated[int, Field(ge=0, lt=2**32)]],
-        Field(min_length=1),
-        BeforeValidator(_seeds, json_schema_input_type=int | list[int]),
-        AfterValidator(_distinct),
-    ] = Field(_FIVE, description="A count (from seed 0) or a list. Each algorithm runs once for each.")
+    seeds: Seeds = Field(
+        _FIVE, description="A count (from seed 0), a list, or {first, most} to add seeds until verdicts are settled."
+    )
     steps: Positive | None = Field(None, description="The budget of each run.")
     device: Annotated[str, BeforeValidator(read_device)] = Field("auto", description="auto, cpu, cuda, cuda:N or mps.")
     timeout: float = Field(3600, gt=0, description="The seconds that a job may go without a step before it fails.")
@@ -203,3 +256,12 @@ class Suite(Section):
     evaluation: EvaluationKeys = Field(_ALL_DEFAULTS, description="When and how policies are scored.")
     environments: dict[str, Any] = Field({}, description="Entries by label, or a list of names.")
     algorithms: dict[str, Any] = Field({}, description="Entries by label, or a list of names.")
+
+    @property
+    def rounds(self) -> tuple[int, ...]:
+        return self.seeds.counts if isinstance(self.seeds, RoundKeys) else ()
+
+    @property
+    def all_seeds(self) -> tuple[int, ...]:
+        """Including those that only a last round would reach."""
+        return tuple(range(self.seeds.most) if isinstance(self.seeds, RoundKeys) else self.seeds)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from .keys import EnvironmentEntry, EvaluationKeys, Sweep
+from .keys import EnvironmentEntry, EvaluationKeys, Suite, Sweep
 from .overrides import derive_name
 from .yaml import Document, KeyPath
 
@@ -41,16 +41,22 @@ class EnvironmentVariant:
     def complain(self, document: Document, key: KeyPath, message: str) -> None:
         document.complain(self.place(key), f"{message} (in {self.label})" if self.entry.sweep else message)
 
+    def evaluation(self, suite: Suite) -> EvaluationKeys:
+        return suite.evaluation.model_copy(update=self.entry.evaluation.model_dump(exclude_unset=True))
+
     def tests(self) -> Iterator["EnvironmentVariant"]:
         entry = self.entry
         for name, test in entry.tests.items():
             evaluation = test.model_dump(include=set(EvaluationKeys.model_fields), exclude_none=True)
+            is_other_game = test.params or test.wrappers is not None
             changes = {
                 "params": entry.params | test.params,
                 "wrappers": entry.wrappers if test.wrappers is None else test.wrappers,
                 "train_wrappers": [],
                 "evaluation": entry.evaluation.model_copy(update=evaluation),
-                "reference": test.reference or (None if test.params or test.wrappers is not None else entry.reference),
+                "reference": test.reference or (None if is_other_game else entry.reference),
+                "return_bounds": test.return_bounds
+                or (None if is_other_game or test.max_episode_steps else entry.return_bounds),
                 "win": test.win or entry.win,
                 "seeding": test.seeding or entry.seeding,
                 "files": test.files,

@@ -53,7 +53,7 @@ def tune(
     loaded = load_suite(suite, overrides, plugins)
     effort, target = loaded.keys.tune, tuned_path(loaded, output)
     trials, trained = trials or effort.trials, 0
-    seeds = tuple(islice((seed for seed in count(FIRST_SEED) if seed not in loaded.keys.seeds), effort.seeds))
+    seeds = tuple(islice((seed for seed in count(FIRST_SEED) if seed not in loaded.keys.all_seeds), effort.seeds))
     with Display(quiet, bars=not debug) as display, closing(open_pool(jobs, cluster, debug, display)) as pool:
         plan = make_plan(loaded, pool.hardware, device)
         spaces = with_plugins(loaded, partial(search_spaces, loaded, plan))
@@ -63,7 +63,7 @@ def tune(
             numbers = range(first, min(first + ROUND, trials))
             display.note(f"trials {numbers[0] + 1} to {numbers[-1] + 1} of {trials}")
             proposed = [(study, study.propose(number)) for number in numbers for study in studies]
-            batch = replace(plan, seeds=seeds, pairs=tuple(pair for _, pair in proposed), is_tuning=True)
+            batch = replace(plan, seeds=seeds, rounds=(), pairs=tuple(pair for _, pair in proposed), is_tuning=True)
             trained += runner.run(batch, select(batch)).trained
             for (study, pair), runs in zip(proposed, runner.latest, strict=True):
                 study.score(pair, [runner.records.latest[run.run_id] for run in runs])

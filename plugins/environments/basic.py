@@ -62,6 +62,14 @@ class Basic(Game):
         pieces = [(drawing.SMALL_GOAL, 0), (drawing.GOAL, self.params.size - 1), (drawing.AGENT, position)]
         return drawing.draw(1, self.params.size, pieces, cell_pixels=20)
 
+    def return_bounds(self, steps: int) -> tuple[float, float]:
+        """An episode is cut, or reaches a goal at the first step that it can or at the last."""
+        p = self.params
+        goals = (p.small_reward, p.start), (p.large_reward, p.size - 1 - p.start)
+        returns = [reward + (at - 1) * p.step_reward for reward, away in goals for at in (away, steps) if away <= steps]
+        returns += [steps * p.step_reward]
+        return min(returns), max(returns)
+
     def reference(self) -> Reference | None:
         """The exact returns of the uniformly random policy and of the optimal one, over 100 steps."""
         standard = self.params == BasicParams(action_mask=self.params.action_mask)

@@ -89,6 +89,13 @@ class GridWorld(Game):
         pieces = [(drawing.GOAL, goal), (drawing.OBSTACLE, obstacle), (drawing.AGENT, agent)]
         return drawing.draw(self.size, self.size, pieces, cell_pixels=drawing.HEIGHT / self.size)
 
+    def return_bounds(self, steps: int) -> tuple[float, float]:
+        """An episode ends in one of three ways, at its first step or at its last."""
+        p = self.params
+        endings = p.goal_reward, p.obstacle_reward, p.step_reward
+        returns = [reward + (at - 1) * p.step_reward for reward in endings for at in (1, steps)]
+        return min(returns), max(returns)
+
     def reference(self) -> Reference | None:
         """The exact returns of the uniformly random policy, unmasked, and of the optimal one."""
         standard = self.params == GridWorldParams(action_mask=self.params.action_mask)

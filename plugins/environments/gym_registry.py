@@ -53,6 +53,25 @@ class Gymnasium(Environment):
                 raise
             raise InputError(f"{self.params.id} refused its arguments: {cause}; check the keys in params") from error
 
+    def return_bounds(self, steps: int) -> tuple[float, float] | None:
+        """Of the classic control and toy text tasks, under whichever id."""
+        spec = gym.registry.get(self.params.id.rpartition(":")[2])
+        if not spec or spec.additional_wrappers:
+            return None
+        given = spec.kwargs | self.params.kwargs | self.params.model_extra
+        known = {
+            "classic_control.cartpole:CartPoleEnv": (-1, 0) if given.get("sutton_barto_reward") else (1, steps),
+            "classic_control.acrobot:AcrobotEnv": (-steps, 0),
+            "classic_control.mountain_car:MountainCarEnv": (-steps, -1),
+            "classic_control.continuous_mountain_car:Continuous_MountainCarEnv": (-float("inf"), 100),
+            "classic_control.pendulum:PendulumEnv": (-16.2737 * steps, 0),  # π² + 0.1 × 8² + 0.001 × 2²
+            "toy_text.frozen_lake:FrozenLakeEnv": None if "reward_schedule" in given else (0, 1),
+            "toy_text.taxi:TaxiEnv": (-10 * steps, 20),
+            "toy_text.cliffwalking:CliffWalkingEnv": (-100 * steps, -1),
+            "toy_text.blackjack:BlackjackEnv": (-1, 1.5 if given.get("natural") else 1),
+        }
+        return known.get(str(spec.entry_point).removeprefix("gymnasium.envs."))
+
     def dependencies(self) -> Sequence[str]:
         module, _, _ = self.params.id.rpartition(":")
         return [module] if module else []

@@ -1,5 +1,6 @@
 """Final normalised scores across environments: aggregates, performance profiles and probabilities of improvement."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 
@@ -9,8 +10,9 @@ from benchmark_core import Aggregate, Estimate
 
 from ..statistics import measures
 from ..statistics.intervals import Array, bootstrap_interval
-from .contests import Contest
-from .estimates import ANY, POSITIVE, SHARE, estimate
+from ..statistics.sequential import level
+from .contests import Contest, Entrant
+from .estimates import SHARE, estimate
 
 RESAMPLES = 10_000
 _COSTLY_RESAMPLES = 2_000  # for profiles and pairs; rliable's default for them too
@@ -20,27 +22,34 @@ def aggregate(contest: Contest) -> tuple[Aggregate, ...]:
     ranked = contest.ranked
     if not ranked:
         return ()
+    entrants = {entrant.algorithm: entrant for entrant in contest.entrants}
     improvement: dict[str, dict[str, Estimate]] = {algorithm: {} for algorithm in ranked}
     for first, second in combinations(ranked, 2):
         samples = ranked[first], ranked[second]
+        alpha = min(level(entrants[name].rounds) for name in (first, second))
         value, low, high = bootstrap_interval(
-            measures.probability_of_improvement, *samples, resamples=_COSTLY_RESAMPLES
+            measures.probability_of_improvement, *samples, resamples=_COSTLY_RESAMPLES, alpha=alpha
         )
         improvement[first][second] = estimate(value, low, high, SHARE)
         improvement[second][first] = estimate(1 - value, 1 - high, 1 - low, SHARE)
     levels = _levels(np.concatenate([scores.ravel() for scores in ranked.values()]))
-    observations = {entrant.algorithm: entrant.observation for entrant in contest.entrants}
-    return tuple(
-        _aggregate(name, observations[name], scores, levels, improvement[name]) for name, scores in ranked.items()
-    )
+    return tuple(_aggregate(entrants[name], scores, levels, improvement[name]) for name, scores in ranked.items())
 
 
-def _aggregate(name: str, observation: str, scores: Array, levels: Array, beats: dict[str, Estimate]) -> Aggregate:
-    summaries = bootstrap_interval(measures.aggregates, scores, resamples=RESAMPLES)
-    iqm, mean, median, gap = map(estimate, *summaries, (ANY, ANY, ANY, POSITIVE))
-    shares = bootstrap_interval(partial(measures.profile, levels=levels), scores, resamples=_COSTLY_RESAMPLES)
-    profile = dict(zip(levels.tolist(), map(partial(estimate, bounds=SHARE), *shares), strict=True))
-    return Aggregate(name, observation, iqm, mean, median, gap, profile, beats)
+def reach(statistic: Callable[[Array], Array], entrant: Entrant) -> Array:
+    """The least and the most that a monotone statistic can be, along a new last axis."""
+    extremes = np.repeat(entrant.bounds.T[..., None], 4, axis=-1)  # four runs have exact quartiles
+    return np.sort(statistic(extremes), axis=0).T
+
+
+def _aggregate(entrant: Entrant, scores: Array, levels: Array, beats: dict[str, Estimate]) -> Aggregate:
+    interval = partial(bootstrap_interval, alpha=level(entrant.rounds))
+    summaries = interval(measures.aggregates, scores, resamples=RESAMPLES)
+    iqm, mean, median, gap = map(estimate, *summaries, reach(measures.aggregates, entrant))
+    above = partial(measures.profile, levels=levels)
+    shares = map(partial(estimate, bounds=SHARE), *interval(above, scores, resamples=_COSTLY_RESAMPLES))
+    profile = dict(zip(levels.tolist(), shares, strict=True))
+    return Aggregate(entrant.algorithm, entrant.observation, iqm, mean, median, gap, profile, beats)
 
 
 def _levels(scores: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from benchmark_core import Outcome, Scale
 
 from ..statistics.intervals import Array
+from ..statistics.sequential import Rounds, in_common
 from ..statistics.significance import is_tie
 
 Grid = Mapping[str, Mapping[str, Outcome]]
@@ -26,6 +27,13 @@ class Entrant:
     unranked_because: str | None
     samples: tuple[Sample, ...]
     """For each environment."""
+    rounds: Rounds
+    bounds: Array
+    """The least and the most that its scores can be, shaped (environments, 2)."""
+
+    @property
+    def seeds(self) -> int:
+        return 0 if self.scores is None else self.scores.shape[-1]
 
 
 @dataclass(frozen=True)
@@ -70,13 +78,17 @@ def contest(
     for algorithm in dict.fromkeys(algorithm for environment in environments for algorithm in grid[environment]):
         outcomes = [grid[environment][algorithm] for environment in environments if algorithm in grid[environment]]
         rows = [returns_at(outcome, marks[outcome.environment] if marks else None) for outcome in outcomes]
+        if rounds := _rounds(outcomes):  # so that every environment has the same weight
+            rows = [row[: min(map(len, rows))] for row in rows]
+        bounds = np.array([outcome.return_bounds for outcome in outcomes], float)
+        bounds = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds)
         scores, reason = None, _fault(outcomes, environments, rows)
         if not reason:
-            scores = np.array(rows)
-            if scales:
-                scores = np.array([(row - s.low) / (s.high - s.low) for row, s in zip(scores, scales, strict=True)])
+            scores, bounds = _normalised(np.array(rows), scales), _normalised(bounds, scales)
         observation = ", ".join(dict.fromkeys(outcome.observation for outcome in outcomes))
-        entrants.append(Entrant(algorithm, observation, scores, reason, tuple(map(sample_of, outcomes))))
+        entrants.append(
+            Entrant(algorithm, observation, scores, reason, tuple(map(sample_of, outcomes)), rounds, bounds)
+        )
     unequal = not marks and any(map(has_unequal_budgets, _field(grid, environments).values()))
     return Contest(environments, marks, unequal, tuple(entrants))
 
@@ -150,6 +162,18 @@ def returns_at(outcome: Outcome, mark: int | None) -> list[float | None]:
         if (curve.source, curve.measure) == ("evaluation", "return") and mark in curve.steps:
             return [curve.by_seed[run.seed][curve.steps.index(mark)] for run in completed]
     return [None] * len(completed)
+
+
+def _normalised(rows: Array, scales: Sequence[Scale] | None) -> Array:
+    if not scales:
+        return rows
+    return np.array([(row - scale.low) / (scale.high - scale.low) for row, scale in zip(rows, scales, strict=True)])
+
+
+def _rounds(outcomes: Sequence[Outcome]) -> Rounds:
+    """Beside an environment whose seeds came in rounds, one with fixed seeds has a single round."""
+    is_staged = any(outcome.rounds for outcome in outcomes)
+    return in_common(outcome.rounds or (outcome.n_planned,) for outcome in outcomes) if is_staged else ()
 
 
 def _field(grid: Grid, environments: tuple[str, ...]) -> Grid:

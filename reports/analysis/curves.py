@@ -12,27 +12,27 @@ from .estimates import ANY, SHARE, series
 from .stored_runs import StoredRun
 
 
-def curves(runs: Sequence[StoredRun]) -> Iterator[Curve]:
+def curves(runs: Sequence[StoredRun], alpha: float) -> Iterator[Curve]:
     """The curves of finished runs, leaving out those without any value."""
     marks = np.unique(np.concatenate([run.evaluations["step"] for run in runs]))
     for measure, column in ("return", "mean_return"), ("win_rate", "win_rate"):
         values = [_at_marks(marks, run, run.evaluations[column]) for run in runs]
-        yield from _curve("evaluation", measure, runs, marks, np.array(values))
+        yield from _curve("evaluation", measure, runs, marks, np.array(values), alpha)
     ends = np.unique(np.concatenate([run.training["step"] for run in runs]))
     for measure, column in ("return", "returns"), ("win_rate", "wins"):
         values = [
             _held(ends, run, run.training["step"], run.training[column] / run.training["episodes"]) for run in runs
         ]
-        yield from _curve("training", measure, runs, ends, np.array(values))
+        yield from _curve("training", measure, runs, ends, np.array(values), alpha)
 
 
-def metric_curves(runs: Sequence[StoredRun]) -> Iterator[Curve]:
+def metric_curves(runs: Sequence[StoredRun], alpha: float) -> Iterator[Curve]:
     nothing = dict.fromkeys(("step", "value"), np.empty(0))
     for name in sorted({name for run in runs for name in run.metrics}):
         logs = [run.metrics.get(name, nothing) for run in runs]
         ends = np.unique(np.concatenate([log["step"] for log in logs]))
         values = [_held(ends, run, log["step"], log["value"]) for run, log in zip(runs, logs, strict=True)]
-        yield from _curve("logged", name, runs, ends, np.array(values))
+        yield from _curve("logged", name, runs, ends, np.array(values), alpha)
 
 
 def _curve(
@@ -41,11 +41,12 @@ def _curve(
     runs: Sequence[StoredRun],
     steps: Array,
     values: Array,
+    alpha: float,
 ) -> Iterator[Curve]:
     """`values` is shaped (runs, steps)."""
     if not np.isfinite(values).any():
         return
-    mean, low, high = mean_interval(values.T)
+    mean, low, high = mean_interval(values.T, alpha)
     bounds = SHARE if measure == "win_rate" and source != "logged" else ANY
     seconds = np.array([_seconds(run, steps) for run in runs])
     seeds = [run.row["seed"] for run in runs]

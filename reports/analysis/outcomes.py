@@ -4,6 +4,7 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from benchmark_core import Outcome, RunResult, Trial
 
+from ..statistics.sequential import level
 from .curves import curves, metric_curves
 from .estimates import POSITIVE, SHARE, finite, mean_over_runs
 from .labels import sweep_of
@@ -32,6 +34,8 @@ def outcome(stored: Sequence[StoredRun], trials: Sequence[dict[str, Any]], with_
     entry, swept = sweep_of(first["own_algorithm"], settings["params"])
     environment_entry, environment_swept = sweep_of(first["environment"], settings["environment_params"])
     drawn = [run for run in stored if with_curves and run.row["status"] != "pending"]
+    rounds = tuple(settings.get("rounds", ()))
+    mean = partial(mean_over_runs, alpha=(alpha := level(rounds)))
     return Outcome(
         algorithm=first["algorithm"],
         environment=first["environment"],
@@ -41,13 +45,13 @@ def outcome(stored: Sequence[StoredRun], trials: Sequence[dict[str, Any]], with_
         n_completed=statuses["completed"],
         n_failed=statuses["failed"],
         n_pending=statuses["pending"],
-        final_return=mean_over_runs(run.final_return for run in scored),
-        final_win_rate=mean_over_runs((run.final_win_rate for run in scored), SHARE),
-        area_under_curve=mean_over_runs(run.area_under_curve for run in scored),
-        training_return=mean_over_runs(run.training_return for run in scored),
-        training_win_rate=mean_over_runs((run.training_win_rate for run in scored), SHARE),
-        train_seconds=mean_over_runs((run.train_seconds for run in scored), POSITIVE),
-        steps_per_second=mean_over_runs((_per(run.steps, run.train_seconds) for run in scored), POSITIVE),
+        final_return=mean(run.final_return for run in scored),
+        final_win_rate=mean((run.final_win_rate for run in scored), SHARE),
+        area_under_curve=mean(run.area_under_curve for run in scored),
+        training_return=mean(run.training_return for run in scored),
+        training_win_rate=mean((run.training_win_rate for run in scored), SHARE),
+        train_seconds=mean((run.train_seconds for run in scored), POSITIVE),
+        steps_per_second=mean((_per(run.steps, run.train_seconds) for run in scored), POSITIVE),
         threshold=threshold,
         n_reached=None if threshold is None else sum(map(math.isfinite, waits)),
         median_steps_to_threshold=finite(median(waits)) if waits else None,
@@ -55,8 +59,9 @@ def outcome(stored: Sequence[StoredRun], trials: Sequence[dict[str, Any]], with_
         reference_high=finite(first["reference_high"]),
         tuning=first["tuning"],
         settings=settings,
+        rounds=rounds,
         runs=runs,
-        curves=tuple(curves(drawn)) if drawn else (),
+        curves=tuple(curves(drawn, alpha)) if drawn else (),
         suite=first["suite"],
         imported=first["imported"],
         provenance=provenance(stored),
@@ -65,7 +70,7 @@ def outcome(stored: Sequence[StoredRun], trials: Sequence[dict[str, Any]], with_
         environment_entry=environment_entry,
         environment_swept=environment_swept,
         trials=_trials(trials),
-        metrics=tuple(metric_curves(drawn)),
+        metrics=tuple(metric_curves(drawn, alpha)),
     )
 
 

@@ -13,14 +13,17 @@ from benchmark_core import InputError, Outcome, Report
 from .across_suites import across_suites
 from .aggregates import aggregate
 from .answer import answer
-from .comparisons import compare
+from .bounds import within_bounds
+from .comparisons import compare, duels
 from .contests import choose_scales, contest, contests
 from .labels import with_distinct_entries
 from .notes import about_tests, caveats_first, notes
 from .outcomes import outcome, provenance
+from .rounds import about_rounds
 from .stored_runs import (
     StoredRun,
     origins_of,
+    read_extremes,
     read_runs,
     read_sources,
     read_suite,
@@ -41,19 +44,21 @@ def analyse(connection: DuckDBPyConnection, suite: str, test: str | None = None)
     if not runs:
         raise InputError(f"the suite {suite} has no runs; make some with `stepmark run`")
     grid = _grid(runs, read_trials(connection) if test is None else {}, with_curves=test is None)
+    grid, about_bounds = within_bounds(grid, read_extremes(connection, suite, test))
     scales = choose_scales(grid)
     held = list(contests(grid, scales))
-    comparisons = tuple(replace(comparison, test=test) for comparison in compare(held, baseline))
+    tested = duels(held, baseline)
+    comparisons = tuple(replace(comparison, test=test) for comparison in compare(held, tested))
     outcomes = tuple(found for row in grid.values() for found in row.values())
     sources = read_sources(connection)
-    context = *about_tests(tests, test), *across_suites(grid, origins_of(runs), sources)
+    context = *about_tests(tests, test), *across_suites(grid, origins_of(runs), sources), *about_rounds(grid, tested)
     return Report(
         suite=suite,
         baseline=baseline,
         algorithms=tuple(dict.fromkeys(run.row["algorithm"] for run in runs)),
         environments=tuple(grid),
         answer=answer(comparisons, baseline, outcomes),
-        notes=caveats_first([*context, *notes(grid, scales, held, comparisons, baseline)]),
+        notes=caveats_first([*context, *notes(grid, scales, held, comparisons, baseline), *about_bounds]),
         comparisons=comparisons,
         outcomes=outcomes,
         scales=scales,

@@ -96,6 +96,13 @@ def read_tested_runs(connection: DuckDBPyConnection, suite: str, test: str) -> l
     ]
 
 
+def read_extremes(
+    connection: DuckDBPyConnection, suite: str, test: str | None
+) -> dict[tuple[str, str], tuple[float, float]]:
+    rows = connection.execute(_query("extremes"), {"suite": suite, "test": test}).fetchall()
+    return {(run_id, source): (low, high) for run_id, source, low, high in rows}
+
+
 def read_test_names(connection: DuckDBPyConnection, suite: str) -> list[str]:
     query = "SELECT DISTINCT test FROM tests WHERE suite = ? ORDER BY test"
     return [name for (name,) in connection.execute(query, [suite]).fetchall()]

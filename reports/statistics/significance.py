@@ -33,12 +33,11 @@ class Contrast:
 
     @classmethod
     def between(cls, scores: Array, others: Array) -> "Contrast":
-        trim = IQM_TRIM if scores.shape[-2] > 1 else 0.0
+        trim = _trim(scores)
         seeds, runs = scores.shape[-1], pooled(scores).shape[-1]
-        first, second = trimmed_mean(scores, trim), trimmed_mean(others, trim)
         joint = np.split(_winsorised(np.concatenate([scores, others], axis=-1), trim), [seeds], axis=-1)
         return cls(
-            difference=np.where(is_tie(first, second), 0, first - second),
+            difference=lead(scores, others),
             seeds=np.array([[seeds], [others.shape[-1]]]),
             variances=np.stack([variance(_winsorised(side, trim)) for side in (scores, others)], axis=-2),
             kept=1 - 2 * int(trim * runs) / runs,
@@ -63,8 +62,8 @@ class Contrast:
         """
         within = ((self.seeds - 1) * self.joint_variances).sum(axis=-2)
         spread = (within * (1 / self.seeds).sum(axis=-2) + self.joint_differences**2) / (self.seeds.sum(axis=-2) - 1)
-        lead = np.maximum(self.joint_differences.sum(axis=-1) * np.sign(self.difference), 0)
-        return np.asarray(2 * ndtr(-_ratio(lead, spread.sum(axis=-1))))
+        gap = np.maximum(self.joint_differences.sum(axis=-1) * np.sign(self.difference), 0)
+        return np.asarray(2 * ndtr(-_ratio(gap, spread.sum(axis=-1))))
 
     def seeds_needed(self, level: float) -> int | None:
         """The seeds at which the p-value would pass `level` four times in five, if gap and spreads are as seen."""
@@ -85,6 +84,12 @@ class Contrast:
         return np.asarray(self.variances / self.seeds / (self.kept * self.variances.shape[-1]) ** 2)
 
 
+def lead(scores: Array, others: Array) -> Array:
+    """The difference in the mean on one environment, or in the IQM on several."""
+    first, second = (trimmed_mean(side, _trim(side)) for side in (scores, others))
+    return np.where(is_tie(first, second), 0, first - second)
+
+
 def least_p_value(seeds: int) -> float:
     """What the shuffle test gives on one environment when two algorithms lie infinitely far apart."""
     return float(2 * ndtr(-np.sqrt(2 * seeds - 1)))
@@ -101,6 +106,10 @@ def holm(p_values: Array) -> Array:
     scaled = np.take_along_axis(p_values, order, axis=-1) * np.arange(p_values.shape[-1], 0, -1)
     adjusted = np.minimum(np.maximum.accumulate(scaled, axis=-1), 1)
     return np.take_along_axis(adjusted, np.argsort(order, axis=-1), axis=-1)
+
+
+def _trim(scores: Array) -> float:
+    return IQM_TRIM if scores.shape[-2] > 1 else 0.0
 
 
 def _winsorised(scores: Array, trim: float) -> Array:

@@ -9,7 +9,9 @@ from scipy import stats
 
 from benchmark_reports.statistics import measures
 from benchmark_reports.statistics.intervals import bootstrap_interval, mean_interval
+from benchmark_reports.statistics.sequential import in_common, level, over_rounds
 from benchmark_reports.statistics.significance import Contrast, holm, least_p_value
+from benchmarks.report_rounds import as_the_runner, simulate
 
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 SHAPES = {
@@ -83,6 +85,42 @@ def test_five_seeds_find_a_gap_of_two_and_a_half_deviations(shape):
     better, worse = SHAPES[shape](np.random.default_rng(0), (2, 3000, 1, 5))
     contrast = Contrast.between(better + 2.5, worse)
     assert ((contrast.p_value() <= 0.05) & (contrast.difference > 0)).mean() > 0.8
+
+
+@pytest.mark.parametrize(("count", "pocock"), [(1, 0.05), (2, 0.0294), (3, 0.0221), (5, 0.0158), (10, 0.0106)])
+def test_the_level_of_a_round_is_pococks(count, pocock):
+    rounds = tuple(range(5, 5 * count + 1, 5))
+    assert level(rounds) == pytest.approx(pocock, abs=1e-4)
+    assert over_rounds(np.array([0, level(rounds), 1]), rounds) == pytest.approx([0, 0.05, 1], abs=2e-5)
+
+
+def test_uneven_rounds_are_corrected_as_a_random_walk_is():
+    rounds = in_common([(4, 8, 9), (), (5, 10)])
+    assert rounds == (4, 5, 8, 9)
+    walks = np.random.default_rng(0).normal(size=(200_000, 9)).cumsum(axis=1) / np.sqrt(np.arange(1, 10))
+    least = 2 * stats.norm.sf(abs(walks[:, np.array(rounds) - 1]).max(axis=1))
+    for p in 0.002, 0.02, 0.3:
+        assert over_rounds(np.array(p), rounds) == pytest.approx(np.mean(least <= p), rel=0.06)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_rounds_keep_the_error_rate_and_save_half_the_runs(shape):
+    scores = SHAPES[shape](np.random.default_rng(0), (3000, 2, 1, 30))
+    assert (
+        simulate(scores).verdicts.any(axis=-1).mean() < 0.05 < simulate(scores, corrected=False).verdicts.any(-1).mean()
+    )
+    scores[:, 1] += 1.5
+    result = simulate(scores)
+    assert result.seeds.mean() < 15
+    assert (result.verdicts == -1).mean() > 0.97
+
+
+@settings(quick, max_examples=10)
+@given(st.integers(0, 2**32), st.integers(2, 4), st.integers(1, 3), st.sampled_from([*SHAPES]))
+def test_the_simulated_rounds_are_the_runners(seed, algorithms, environments, shape):
+    rng = np.random.default_rng(seed)
+    scores = SHAPES[shape](rng, (algorithms, environments, 14)) + 3 * rng.normal(size=(algorithms, environments, 1))
+    assert (as_the_runner(scores, (4, 8, 12, 14)) == simulate(scores[None], (4, 8, 12, 14)).seeds[0]).all()
 
 
 def test_three_seed_intervals_cover_the_true_iqm():

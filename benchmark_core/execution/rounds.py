@@ -1,0 +1,86 @@
+"""Seeds in rounds: which runs a suite has got to.
+
+It keeps no state. The rounds are gone through from the first, on the records, as far as those reach. So a command goes
+on where another stopped, and neither `--jobs` nor the order in which runs ended can matter.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from ..discovery.registry import Registry
+from ..planning.plan import Plan
+from ..plugin.report import ReportAnalysis, Scores
+from ..records.tables import read_evaluations
+from ..store.records import Records, uses
+from .status import PairRuns
+
+
+def current_round(plan: Plan, items: Sequence[PairRuns], records: Records) -> list[PairRuns]:
+    """The pairs, with their runs up to the first round that is unfinished, or up to the last that is needed."""
+    if not plan.rounds:
+        return list(items)
+    analysis: ReportAnalysis = Registry(plan.command_files).reports["standard"]()
+
+    @cache
+    def returns(training_id: str) -> dict[int, float]:
+        return dict(read_evaluations(records.latest[training_id].folder)[["step", "mean_return"]].tolist())
+
+    def scores(item: PairRuns) -> Scores:
+        pair, trainings = item.pair, [records.current(run.record) for run in item.runs]
+        return Scores(
+            *pair.labels,
+            budget=pair.settings.budget,
+            reference=pair.reference and (pair.reference.low, pair.reference.high),
+            rounds=plan.rounds,
+            training_ids=tuple(each.run_id for each in trainings),
+            final_returns=tuple(None if each.error else each.final_return for each in trainings),
+            evaluations=tuple(returns(each.run_id) for each in trainings),
+        )
+
+    seeds = {item.pair.labels: plan.rounds[0] for item in items}
+    while True:
+        reached = [replace(item, runs=item.runs[: seeds[item.pair.labels]]) for item in items]
+        if pending(reached, records) or not (more := analysis.next_round([*map(scores, reached)], plan.baseline)):
+            return reached
+        seeds |= more
+
+
+def pending(items: Sequence[PairRuns], records: Records) -> int:
+    """How many runs have neither completed nor failed."""
+    return sum(run.record.run_id not in records.latest for item in items for run in item.runs)
+
+
+def progress(plan: Plan, items: Sequence[PairRuns], records: Records) -> str:
+    waiting = [item for item in items if pending([item], records)]
+    if not waiting:
+        runs = sum(len(item.runs) for item in items)
+        return f"the rounds have ended, after {runs:,} of at most {plan.n_runs:,} runs"
+    seeds = max(len(item.runs) for item in waiting)
+    return (
+        f"round {plan.rounds.index(seeds) + 1} of at most {len(plan.rounds)}: up to {seeds} seeds, for "
+        f"{len(waiting):,} of {len(items):,} pairs. Open verdicts may take the suite to {plan.n_runs:,} runs"
+    )
+
+
+def second_thoughts(plan: Plan, items: Sequence[PairRuns], records: Records) -> Iterator[str]:
+    """Rounds allow for the tests within them, and not for a choice of seeds that is made after their verdicts."""
+    done = {run.record.run_id for item in items for run in item.runs if not run.due}
+    for use in uses(records.results) if not plan.is_tuning else ():
+        rounds = tuple(use.plan["pairs"][0].get("settings", {}).get("rounds", ()))
+        if (
+            rounds not in ((), plan.rounds)
+            and use.training_id in done
+            and _stem(use.plan["suite"]) == _stem(plan.suite)
+        ):
+            yield (
+                f"some of these runs were compared under seeds: {{first: {rounds[0]}, most: {rounds[-1]}}}. "
+                "Other seeds are a second chance of a false winner, which the 5% does not cover. Restore the key, or "
+                "publish both results"
+            )
+            return
+
+
+def _stem(suite: str) -> str:
+    """Less what `--set` added."""
+    return suite.partition("[")[0]
