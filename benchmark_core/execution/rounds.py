@@ -31,7 +31,7 @@ def current_round(plan: Plan, items: Sequence[PairRuns], records: Records) -> li
         return Scores(
             *pair.labels,
             budget=pair.settings.budget,
-            reference=pair.reference and (pair.reference.low, pair.reference.high),
+            reference=(pair.reference.low, pair.reference.high) if pair.reference else None,
             rounds=plan.rounds,
             training_ids=tuple(each.run_id for each in trainings),
             final_returns=tuple(None if each.error else each.final_return for each in trainings),

@@ -78,7 +78,7 @@ class Environment(ABC):
         return None
 
     def return_bounds(self, steps: int) -> tuple[float, float] | None:
-        """The least and the most that an episode can return, if it ends or is cut within `steps`. One may be infinite.
+        """The least and the most that an episode can return, if it is cut after `steps`. Either may be infinite.
 
         Reports keep intervals within them. Subclasses do not inherit it, and an edit to it makes no run stale.
         """

@@ -90,10 +90,11 @@ class GridWorld(Game):
         return drawing.draw(self.size, self.size, pieces, cell_pixels=drawing.HEIGHT / self.size)
 
     def return_bounds(self, steps: int) -> tuple[float, float]:
-        """An episode ends in one of three ways, at its first step or at its last."""
+        """An episode is cut, or reaches the goal or the obstacle at its first step or at its last."""
         p = self.params
-        endings = p.goal_reward, p.obstacle_reward, p.step_reward
+        endings = p.goal_reward, p.obstacle_reward
         returns = [reward + (at - 1) * p.step_reward for reward in endings for at in (1, steps)]
+        returns += [steps * p.step_reward]
         return min(returns), max(returns)
 
     def reference(self) -> Reference | None:

@@ -21,11 +21,11 @@ Extremes = Mapping[tuple[str, str], Bounds]
 _ROUNDING = 1e-6
 
 
-def within_bounds(grid: Grid, extremes: Extremes) -> tuple[Grid, list[str]]:
+def within_bounds(grid: Grid, extremes: Extremes) -> tuple[dict[str, dict[str, Outcome]], list[str]]:
     """Also gives notes on the environments whose bounds an episode has passed. None of their bounds is used."""
     faults = {name: next(_contradictions(row, extremes), None) for name, row in grid.items()}
     bounded = {
-        name: row if faults[name] else {algorithm: _bounded(outcome) for algorithm, outcome in row.items()}
+        name: dict(row) if faults[name] else {algorithm: _bounded(outcome) for algorithm, outcome in row.items()}
         for name, row in grid.items()
     }
     wrong = listed(f"{name} ({fault})" for name, fault in faults.items() if fault)
@@ -64,9 +64,13 @@ def _bounded(outcome: Outcome) -> Outcome:
 
 
 def _estimate(found: Estimate | None, bounds: Bounds) -> Estimate | None:
-    return found and estimate(*np.array([found.value, found.low, found.high], float), bounds)
+    if found is None:
+        return None
+    value, low, high = np.array([found.value, found.low, found.high], float)
+    return estimate(value, low, high, bounds)
 
 
 def _curve(curve: Curve, bounds: Bounds) -> Curve:
-    low, high = cut(*np.array([curve.mean, curve.low, curve.high], float), bounds)
+    mean, low, high = np.array([curve.mean, curve.low, curve.high], float)
+    low, high = cut(mean, low, high, bounds)
     return replace(curve, low=series(low), high=series(high))

@@ -163,13 +163,13 @@ def test_twins_keep_the_same_seeds(lab, suite):
     assert set(seeds(lab).values()) == {3}
 
 
-@pytest.mark.parametrize("other", [3, {"first": 2, "most": 4}])
-def test_choosing_the_seeds_again_is_said_to_be_a_second_chance(lab, suite, capsys, other):
+def test_choosing_the_seeds_again_is_said_to_be_a_second_chance(lab, suite, capsys):
     lab.train(keys := suite({"a": 0}, seeds={"first": 2, "most": 3}))
     stepmark.dry_run(lab.suite(keys))
     assert "second chance" not in capsys.readouterr().err
-    stepmark.dry_run("suite.yaml", overrides={"seeds": other})
-    assert "compared under seeds: {first: 2, most: 3}" in capsys.readouterr().err
+    for other in 3, {"first": 2, "most": 4}:
+        stepmark.dry_run("suite.yaml", overrides={"seeds": other})
+        assert "compared under seeds: {first: 2, most: 3}" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

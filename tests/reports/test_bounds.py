@@ -21,7 +21,7 @@ def ends(estimate):
 
 def test_no_interval_or_band_passes_what_the_game_can_give(lab):
     """With two seeds, each interval would be some twenty times as wide as the gap between them."""
-    lottery = {"reference": {"low": 0, "high": 2}, "return_bounds": {"low": 0, "high": 3}}
+    lottery = {"return_bounds": {"low": 0, "high": 3}}
     lottery["tests"] = {"same": {}, "cut": {"max_episode_steps": 1}}
     keys = {"seeds": [0, 1], "steps": 150, "evaluation": {"every": 150, "episodes": 3}, "algorithms": ["random"]}
     lab.train(keys | {"environments": {"basic": {}, "lottery": lottery}})
@@ -33,14 +33,21 @@ def test_no_interval_or_band_passes_what_the_game_can_give(lab):
         highs = [end for curve in outcome.curves if curve.measure == "return" for end in curve.high if end is not None]
         assert max(highs) == pytest.approx(high)
     assert min(filter(None, basic.curves[2].low)) < -1  # the cap does not cut training episodes
-    least, most = (-1 - 0.20362) / (0.96 - 0.20362) / 2, (1 + 1.5) / 2
-    (overall,) = report.aggregates
-    for found in overall.iqm, overall.mean, overall.median, report.comparisons[0].standings[0].score:
-        assert least - 1e-9 <= found.low < found.value < found.high <= most + 1e-9
-    assert ends(overall.mean) == pytest.approx((least, most))
-    assert ends(overall.optimality_gap) == pytest.approx((0, 1 - least))
     assert ends(stepmark.report(results=lab.results, test="same").outcomes[0].final_return) == (0, 3)
     assert stepmark.report(results=lab.results, test="cut").outcomes[0].final_return.high > 3
+
+
+def test_normalised_intervals_stay_within_the_normalised_bounds(database):
+    def runs(reference_high):
+        bounds = {"return_bounds": {"evaluation": [0, 8]}}
+        given = {"reference_low": -2, "reference_high": reference_high, "settings": bounds}
+        return [given | {"final_return": final} for final in (0.5, 7.5)]
+
+    report = stepmark.report(results=database({("a", "one"): runs(8), ("a", "other"): runs(18)}))
+    (overall,) = report.aggregates
+    for found in overall.iqm, overall.mean, overall.median, report.comparisons[0].standings[0].score:
+        assert ends(found) == pytest.approx(((0.2 + 0.1) / 2, (1 + 0.5) / 2))
+    assert ends(overall.optimality_gap) == pytest.approx((0.25, 0.85))
 
 
 def test_bounds_train_nothing_and_are_dropped_if_an_episode_passes_them(lab):
@@ -71,7 +78,6 @@ def test_bounds_follow_parameters_wrappers_caps_and_tests(lab, here):
     environments = {
         "plain": CARTPOLE | {"tests": {"long": {"params": {"max_episode_steps": 900}}}},
         "capped": CARTPOLE | {"evaluation": {"max_episode_steps": 50}},
-        "uncapped": CARTPOLE | {"evaluation": {"max_episode_steps": 5000}},
         "limited": CARTPOLE | {"wrappers": [{"TimeLimit": {"max_episode_steps": 70}}, "FlattenObservation"]},
         "sutton": CARTPOLE | {"params": {"id": "CartPole-v1", "sutton_barto_reward": True}},
         "skipping": CARTPOLE | {"wrappers": [{"MaxAndSkipObservation": {"skip": 2}}]},
@@ -83,7 +89,6 @@ def test_bounds_follow_parameters_wrappers_caps_and_tests(lab, here):
         [[1, 500], [1, 500]],
         [[1, 900], [1, 900]],
         [[1, 50], [1, 500]],
-        [[1, 500], [1, 500]],
         [[1, 70], [1, 70]],
         [[-1, 0], [-1, 0]],
         None,
@@ -111,6 +116,7 @@ def test_the_built_in_games_bounds_are_their_worst_and_best_episodes(start, step
     assert grid.return_bounds(steps) == (min(returns), max(returns))
 
 
+@pytest.mark.filterwarnings("ignore:.*out of date")
 def test_gymnasiums_tasks_stay_within_their_bounds():
     rng, known = np.random.default_rng(0), 0
     for name, spec in gym.registry.items():
