@@ -49,7 +49,7 @@ def look(suite: LoadedSuite, variant: EnvironmentVariant) -> Sealed[Findings]:
                 findings.reference = _reference(environment)
             name = observation or kind_of(found.observation_space)
             cap = variant.evaluation(suite.keys).max_episode_steps or found.max_episode_steps
-            findings.return_bounds[name] = bounds_of(environment, entry, cap, found.time_limit)
+            findings.return_bounds[name] = bounds_of(environment, entry, cap, found.wrapped_time_limit)
             findings.observations[name] = found
         except Refused as refusal:  # a wrapper may suit some observations only
             findings.refusal = findings.refusal or (refusal.key, str(refusal))

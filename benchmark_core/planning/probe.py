@@ -35,6 +35,7 @@ class Probe:
     max_episode_steps: int
     time_limit: int | None
     """The one that the game itself keeps."""
+    wrapped_time_limit: int | None
     dependencies: tuple[Dependency, ...]
     named_files: tuple[Path, ...]
     views: dict[str, gym.Space | str]
@@ -76,6 +77,7 @@ def probe(environment: Environment, entry: EnvironmentEntry, views: Sequence[Seq
             masked,
             cap,
             own_limit,
+            _time_limit(env),
             dependencies,
             tuple(named_files(arguments, environment.folder, folders=True)),
             seen,
