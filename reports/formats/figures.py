@@ -1,71 +1,37 @@
 """The charts as files for a paper."""
 
-import textwrap
-from collections.abc import Iterator
-from itertools import product
-
 import vl_convert
 
-from benchmark_core import InputError, Report, printable
+from benchmark_core import InputError, Report
 
-from ..presentation import charts, tables
-from ..presentation.charts import Spec
-
-_ONE_LEGEND = {"scale": {"fill": "shared", "stroke": "shared", "strokeDash": "shared"}}
-_LEGEND = {
-    "orient": "bottom",
-    "title": None,
-    "labelFontSize": 11,
-    "labelLimit": 0,
-    "symbolSize": 500,
-    "symbolOpacity": 1,
-    "symbolType": "stroke",
-}
-_PANEL = {"width": 260, "height": 180}
+from ..presentation.aggregate_charts import aggregate_figures
+from ..presentation.charts import MOST_BANDS, Figure, Spec
+from ..presentation.curve_charts import curve_figures
+from ..presentation.looks import Looks
+from ..presentation.parameter_charts import parameter_figures
 
 
 def render(report: Report, kind: str) -> dict[str, bytes]:
     """`kind` is pdf, svg or png."""
-    legend = _LEGEND | {"columns": 2 if max(map(len, report.algorithms)) > 16 else 4}
-    config = charts.CONFIG | {"legend": legend}
-    whole = {"config": config, "params": charts.switches(report)}
-    files = {f"{name}.{kind}": _converted(spec | whole, kind) for name, spec in _figures(report)}
-    if not files and report.test:
+    looks = Looks(report)
+    figures = [found for make in (curve_figures, parameter_figures, aggregate_figures) for found in make(report, looks)]
+    if not figures and report.test:
         cause = "a test has no curves, and this one has no aggregates to draw"
         raise InputError(f"--test {report.test}: {cause}; choose another --format, such as latex")
-    if not files:
+    if not figures:
         raise InputError(f"the suite {report.suite} has no finished run to draw; run it with `stepmark run`")
-    return files
+    return {f"{figure.name}.{kind}": _converted(_sheet(figure, looks), kind) for figure in figures}
 
 
-def _figures(report: Report) -> Iterator[tuple[str, Spec]]:
-    for source, measure in product(("evaluation", "training"), charts.MEASURES):
-        chart = charts.curve_chart(report, source, measure, "steps")
-        panels = [
-            chart | _PANEL | {"title": _title(report, environment), "data": {"values": rows}}
-            for environment in report.environments
-            if (rows := charts.curve_rows(report, environment, source, measure))
-        ]
-        if panels:
-            yield (
-                f"{source}_{measure}",
-                {"concat": panels, "columns": 2 if len(panels) <= 4 else 4, "resolve": _ONE_LEGEND},
-            )
-    about = f"In the test {report.test}." * bool(report.test) + tables.aggregate_limits(report)
-    limits = textwrap.wrap(printable(about.strip()), 70)
-    caveat = {"title": {"text": limits, "fontSize": 10, "fontWeight": "normal"}} if limits else {}
-    if report.aggregates:
-        panels = [chart | {"title": title, "width": 220} for title, chart in charts.aggregate_charts(report).items()]
-        yield "aggregates", {"concat": panels, "columns": 2} | caveat
-        yield "performance_profile", charts.profile_chart(report) | _PANEL | caveat
-    if len(report.aggregates) > 1:
-        title, chart = charts.improvement_chart(report)
-        panel = chart | {"title": printable(title), "width": _PANEL["width"]}
-        yield "probability_of_improvement", {"concat": [panel]} | caveat
-
-
-def _title(report: Report, environment: str) -> Spec:
-    return {"text": printable(environment), "subtitle": charts.incomplete(report, environment) or ""}
+def _sheet(figure: Figure, looks: Looks) -> Spec:
+    chart, *_ = figure.charts.values()
+    switches = {"bands": len(figure.series) <= MOST_BANDS, "seeds": False}
+    return figure.frame(looks.key) | {
+        "params": [{"name": name, "value": value} for name, value in switches.items()],
+        "concat": [
+            chart | {"title": panel.heading, "data": {"values": panel.rows}} for panel in figure.panels if panel.rows
+        ],
+    }
 
 
 def _converted(spec: Spec, kind: str) -> bytes:
