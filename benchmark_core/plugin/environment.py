@@ -1,5 +1,6 @@
 """The base class of environment plugins."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -69,9 +70,14 @@ class Environment(ABC):
 
         Training launches programs until it has its copies, and each evaluation launches one of its own. The lanes may
         ignore the seeds of a reset, and one that is left out of a step may play on. Only a reset of them all comes in
-        mid-episode. `log(name, value)` adds to `metrics`, and `log_file` is kept with the run.
+        mid-episode, and it must start clean ones. `log(name, value)` adds to `metrics`, and `log_file` is kept with
+        the run.
         """
         raise NotImplementedError(f"{self.name} is external, so it needs a launch method")
+
+    def warn(self, message: str) -> None:
+        """Show the user a line at once. In a job, what a plugin prints goes only to the log."""
+        print(message, file=sys.stderr)
 
     def reference(self) -> Reference | None:
         """The scores to normalise by, where the suite gives none."""
