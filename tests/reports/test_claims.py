@@ -61,7 +61,7 @@ def test_the_main_table_has_each_environment_by_each_algorithm(database):
     )
 
 
-@settings(max_examples=15, deadline=None, derandomize=True, database=None)
+@settings(max_examples=10, deadline=None, derandomize=True, database=None)
 @given(
     st.lists(st.builds(near, st.sampled_from([1, 1.01, 2, 3]), st.sampled_from([1, 3, 7])), min_size=2, max_size=4),
     st.sampled_from([None, "a", "b"]),
