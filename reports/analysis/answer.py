@@ -45,7 +45,8 @@ def _sentences(comparison: Comparison, baseline: str | None, outcomes: Sequence[
         else:
             if untested := untested_rivals(comparison):
                 yield f"The lead over {listed(untested)} is untested."
-            yield from _against(baseline, comparison) if baseline else _lead(comparison)
+            most = max((outcome.rounds[-1] for outcome in outcomes if outcome.rounds), default=0)
+            yield from _against(baseline, comparison, most) if baseline else _lead(comparison, most)
     unranked = [f"{s.algorithm} ({s.unranked_because})" for s in comparison.standings if not s.rank]
     if unranked:
         yield f"Not ranked: {listed(unranked, most=4)}."
@@ -53,33 +54,40 @@ def _sentences(comparison: Comparison, baseline: str | None, outcomes: Sequence[
         yield f"The scores of {listed(imported)} are imported."
 
 
-def _against(baseline: str, comparison: Comparison) -> Iterator[str]:
-    against = [verdict for verdict in comparison.verdicts if verdict.other == baseline]
+def _against(baseline: str, comparison: Comparison, most: int) -> Iterator[str]:
+    against = {verdict.algorithm: verdict for verdict in comparison.verdicts if verdict.other == baseline}
     parts = [
-        f"{listed(names)} {'is' if len(names) == 1 else 'are'} {word}"
+        f"{_settled(found)} {'is' if len(found) == 1 else 'are'} {word}"
         for word in ("better", "worse")
-        if (names := [verdict.algorithm for verdict in against if verdict.verdict == word])
+        if (found := {name: verdict for name, verdict in against.items() if verdict.verdict == word})
     ]
-    if open_ := {verdict.algorithm: verdict for verdict in against if verdict.verdict == "inconclusive"}:
-        parts.append(f"the verdict is inconclusive for {_with_advice(open_)}")
+    if open_ := {name: verdict for name, verdict in against.items() if verdict.verdict == "inconclusive"}:
+        parts.append(f"the verdict is inconclusive for {_open(open_, most)}")
     yield f"Against the baseline ({baseline}), {'; '.join(parts)}."
 
 
-def _lead(comparison: Comparison) -> Iterator[str]:
+def _lead(comparison: Comparison, most: int) -> Iterator[str]:
     leaders = leaders_of(comparison)
     left_out = {*leaders, *untested_rivals(comparison)}
     own = [v for v in comparison.verdicts if v.algorithm in leaders and v.other not in left_out]
     open_ = {verdict.other: verdict for verdict in own if verdict.verdict != "better"}
-    if beaten := [verdict.other for verdict in own if verdict.other not in open_]:
-        yield f"{'It' if len(leaders) == 1 else 'Each'} is better than {listed(beaten)}."
+    if beaten := {verdict.other: verdict for verdict in own if verdict.other not in open_}:
+        yield f"{'It' if len(leaders) == 1 else 'Each'} is better than {_settled(beaten)}."
     if open_:
-        yield f"The lead is inconclusive against {_with_advice(open_)}."
+        yield f"The lead is inconclusive against {_open(open_, most)}."
 
 
-def _with_advice(verdicts: dict[str, Verdict]) -> str:
-    """`a (about 12 seeds would settle it) and b (about 40 seeds)`."""
-    items = [f"{name} ({phrases.seeds_needed(verdict)})" for name, verdict in verdicts.items()]
-    first = next((index for index, verdict in enumerate(verdicts.values()) if verdict.difference), None)
-    if first is not None:
-        items[first] = items[first][:-1] + " would settle it)"
-    return listed(items, most=4)
+def _settled(verdicts: dict[str, Verdict]) -> str:
+    """With rounds, `a (on 5 seeds) and b (on 10 seeds)`."""
+    return listed(name + f" (on {verdict.seeds} seeds)" * bool(verdict.seeds) for name, verdict in verdicts.items())
+
+
+def _open(verdicts: dict[str, Verdict], most: int) -> str:
+    """`a (about 12 seeds would settle it) and b (about 40 seeds)`. With rounds, more seeds are no longer a cure."""
+    remarks = {name: phrases.seeds_needed(verdict) for name, verdict in verdicts.items()}
+    for name, verdict in verdicts.items():
+        if verdict.seeds and verdict.difference:
+            remarks[name] = f"after {verdict.seeds} seeds" + ", the most allowed" * (verdict.seeds >= most)
+    if first := next((name for name, verdict in verdicts.items() if verdict.difference and not verdict.seeds), None):
+        remarks[first] += " would settle it"
+    return listed((f"{name} ({remark})" for name, remark in remarks.items()), most=4)

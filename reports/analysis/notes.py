@@ -94,6 +94,7 @@ def notes(
     yield from _evaluation_time(outcomes)
     yield from _untested_leads(comparisons, baseline)
     yield from map(Caveat, _few_seeds(outcomes, contests, comparisons))
+    yield from map(Caveat, _more_seeds(outcomes, comparisons))
 
 
 def caveats_first(notes: Iterable[str]) -> tuple[str, ...]:
@@ -149,14 +150,9 @@ def _tuning(outcomes: Sequence[Outcome]) -> Iterator[str]:
 def _caps(outcomes: Sequence[Outcome]) -> Iterator[str]:
     final = {_name(outcome): sum(run.final_capped for run in outcome.runs) for outcome in outcomes}
     earlier = {_name(outcome): sum(run.capped - run.final_capped for run in outcome.runs) for outcome in outcomes}
-    parts = [
-        f"{when}, {listed(f'{count:,} of {name}' for name, count in counts.items() if count)}"
-        for when, counts in (("in final scores", final), ("at earlier marks", earlier))
-        if any(counts.values())
-    ]
-    if parts:
-        text = f"The cap cut evaluation episodes short: {'; '.join(parts)}."
-        yield Caveat(text) if any(final.values()) else text
+    for kind, when, counts in (Caveat, "in final scores", final), (str, "at earlier marks", earlier):
+        if cut := [f"{count:,} of {name}" for name, count in counts.items() if count]:
+            yield kind(f"The cap cut evaluation episodes short {when}: {listed(cut)}.")
 
 
 def _evaluation_time(outcomes: Sequence[Outcome]) -> Iterator[str]:
@@ -209,7 +205,7 @@ def _few_seeds(
         contest.question(verdict.algorithm, verdict.other)
         for contest, comparison in zip(contests, comparisons, strict=True)
         for verdict in comparison.verdicts
-        if verdict.verdict == "inconclusive"
+        if verdict.verdict == "inconclusive" and not verdict.seeds
     }
     unsettled = len(questions - {None})
     if seeds == 1:
@@ -221,4 +217,16 @@ def _few_seeds(
             f"{seeds} seeds are too few for {counted(unsettled, 'open comparison')}: no gap on one environment, "
             "however wide, can settle one. If runs either learn or do not, equal algorithms split cleanly 1 time in "
             f"{4**seeds // 2:,}."
+        )
+
+
+def _more_seeds(outcomes: Sequence[Outcome], comparisons: Sequence[Comparison]) -> Iterator[str]:
+    """Beside every estimate of the seeds that would settle a verdict, since it tempts one to go on until it does."""
+    verdicts = [verdict for comparison in comparisons for verdict in comparison.verdicts]
+    trained = [outcome.n_planned for outcome in outcomes if not outcome.imported]
+    if trained and any(verdict.seeds_needed for verdict in verdicts):
+        first = max(*trained, 5)
+        yield (
+            "Adding seeds until a verdict appears finds false winners. Choose their number once, or have Stepmark add "
+            f"them in rounds that its tests allow for, as with seeds: {{first: {first}, most: {max(30, 3 * first)}}}."
         )

@@ -5,13 +5,15 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 
 from benchmark_core import Report, Table, printable
 
 from ..presentation import tables
 from ..presentation.digits import Number
-from ..presentation.layout import column_groups
+from ..presentation.layout import column_groups, with_short_labels
+from ..presentation.looks import Looks
 
 _LINES_PER_FLOAT = 44  # a float cannot break across pages
 _MOST_FLOATS = 16  # before a page break; LaTeX stops when too many wait for a place
@@ -65,6 +67,7 @@ def render_table(table: Table, suite: str) -> str:
     return _joined(list(_floats(table, suite, _slug(table.title))))
 
 
+@lru_cache(maxsize=4096)  # the same labels stand in every table
 def escape(text: str) -> str:
     escaped = "".join(map(_character, printable(text)))
     escaped = re.sub(r"-(?=-)", "-{}", escaped)  # or they would join into a dash
@@ -81,7 +84,8 @@ def _character(char: str) -> str:
 
 def _named(report: Report) -> dict[str, Table]:
     """By a name for its file and its label. Tables whose titles give the same name each add a digest of the title."""
-    shown = [table for table in tables.results(report) if table.rows]
+    looks = Looks(report)
+    shown = [with_short_labels(table, looks) for table in tables.results(report) if table.rows]
     slugs = [_slug(table.title) for table in shown]
     named: dict[str, Table] = {}
     for slug, table in zip(slugs, shown, strict=True):
@@ -154,6 +158,7 @@ def _lines(cell: str, width: int, tight: bool) -> list[tuple[str, float]]:
     return [(escape(line.strip()), _width(line.strip())) for line in lines]
 
 
+@lru_cache(maxsize=4096)
 def _pieces(text: str) -> list[str]:
     """Text may break after a space, after a comma that is not in a number, before a bracket, and in a long word."""
     words = re.split(r"(?<= )|(?<=,)(?! |\d{3}\b)|(?<=\w)(?=\[)", printable(text))

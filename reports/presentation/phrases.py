@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from benchmark_core import Comparison, Estimate, Outcome, Report, Verdict
+from benchmark_core import Comparison, Outcome, Report, Verdict
 
 from ..statistics.significance import MOST_SEEDS
-from .digits import MISSING, Number, apart, number
+from .digits import MISSING, Number, apart
 
 IQM_MEANING = "The IQM score is the mean of the middle half of all runs' returns, normalised on each environment."
 
@@ -18,18 +18,6 @@ def scores(comparison: Comparison) -> dict[str, Number]:
     """Each algorithm's score, with the digits that tell it from the others."""
     names = [standing.algorithm for standing in comparison.standings]
     return dict(zip(names, apart(standing.score for standing in comparison.standings), strict=True))
-
-
-def point(estimate: Estimate | None) -> str:
-    return number(estimate).point
-
-
-def interval(estimate: Estimate | None) -> str:
-    return number(estimate).interval
-
-
-def with_interval(estimate: Estimate | None) -> str:
-    return number(estimate)
 
 
 def p_value(p: float) -> str:
@@ -91,6 +79,8 @@ def seeds_needed(verdict: Verdict) -> str:
         return ""
     if verdict.difference == 0:
         return "tied"
+    if verdict.seeds:
+        return f"open after {verdict.seeds:,} seeds"
     return f"about {verdict.seeds_needed:,} seeds" if verdict.seeds_needed else f"over {MOST_SEEDS:,} seeds"
 
 

@@ -1,6 +1,5 @@
 """A report's tables as plain text, which the page, Markdown and LaTeX all show."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any, TypeVar
@@ -59,10 +58,10 @@ def one_way(comparison: Comparison, baseline: str | None) -> list[Verdict]:
     return [found[pair] for pair in pairs if pair in found]
 
 
-def ranking(comparison: Comparison, report: Report | None = None) -> Table:
+def ranking(comparison: Comparison, report: Report) -> Table:
     columns: Columns[Standing] = {
         "#": lambda standing: str(standing.rank or MISSING),
-        **who(phrases.outcomes_of(report, comparison) if report else []),
+        **who(phrases.outcomes_of(report, comparison)),
         phrases.heading(phrases.measure(comparison)): lambda standing: standing.score,
         "Not ranked": lambda standing: standing.unranked_because or "",
     }
@@ -78,9 +77,12 @@ def verdicts(comparison: Comparison, report: Report) -> Table:
         "Difference": lambda verdict: number(verdict.difference),
         "p": lambda verdict: phrases.p_value(verdict.adjusted_p_value),
         "Verdict": lambda verdict: verdict.verdict,
-        "To settle": phrases.seeds_needed,
+        "Seeds": lambda verdict: whole(verdict.seeds),
+        "To settle": lambda verdict: "" if verdict.seeds else phrases.seeds_needed(verdict),
     }
     note = f"Differences in {phrases.measure(comparison)}; p is corrected by Holm's method over the whole report."
+    if any(verdict.seeds for verdict in comparison.verdicts):
+        note += " It allows for the rounds in which seeds were added; Seeds is the round of the test."
     return table(f"{phrases.scope(comparison)}: verdicts", columns, one_way(comparison, report.baseline), note)
 
 
@@ -177,19 +179,6 @@ def failures(report: Report) -> Table:
     )
 
 
-def settings(report: Report) -> Table:
-    """One row for all the environments on which an algorithm has the same settings."""
-    groups: dict[tuple[str, str, str], list[str]] = {}
-    for outcome in sorted(report.outcomes, key=lambda outcome: report.algorithms.index(outcome.algorithm)):
-        stack = max(len(run.group_seeds) for run in outcome.runs)
-        shown = {"budget": outcome.budget, "tuning": outcome.tuning, **outcome.settings}
-        shown["seeds_stacked"] = stack if stack > 1 else None
-        text = "; ".join(f"{key}: {_flow(value)}" for key, value in shown.items() if value)
-        groups.setdefault((outcome.algorithm, outcome.observation, text), []).append(outcome.environment)
-    rows = tuple((name, seen, ", ".join(places), text) for (name, seen, text), places in groups.items())
-    return Table("Settings", ("Algorithm", "Observation", "Environments", "Settings"), rows)
-
-
 def provenance(report: Report) -> Table:
     rows = tuple((name, "; ".join(values)) for name, values in report.provenance.items())
     return Table("Provenance", ("Item", "Value"), rows)
@@ -240,13 +229,6 @@ def _named(report: Report, environments: Sequence[str]) -> dict[str, str]:
 
 def _pairs(ranked: Sequence[str], baseline: str | None) -> list[tuple[str, str]]:
     return [(second, first) if first == baseline else (first, second) for first, second in combinations(ranked, 2)]
-
-
-def _flow(value: Any) -> str:
-    """As a suite would write it."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_flow(part)}" for key, part in value.items()) + "}"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def aggregate_limits(report: Report) -> str:

@@ -125,7 +125,7 @@ def test_a_report_ranks_on_a_test_with_the_usual_verdicts(lab, suite):
     lab.train(suite(mirrored=MIRRORED) | {"seeds": 4, "algorithms": algorithms})
     plain, tested = stepmark.report(), stepmark.report(test="mirrored", format="html")
     assert "good has the highest final return" in plain.answer[0]
-    assert "also have 1 test: mirrored" in plain.notes[0]
+    assert any("also have 1 test: mirrored" in note for note in plain.notes)
     assert tested.answer[0].startswith("On lottery, in the test mirrored, poor has the highest mean return")
     assert tested.answer[0].endswith("It is better than good.")
     assert [file.name for file in lab.results.glob("reports/*")] == ["suite[test=mirrored].html"]

@@ -57,6 +57,7 @@ def test_an_inconclusive_verdict_says_how_many_seeds_would_settle_it(database):
     result = report(results=database({("a", "e"): [1, 2, 3], ("b", "e"): [0, 1, 2]}))
     assert "inconclusive against b (about 17 seeds would settle it)" in result.answer[0]
     assert "better" not in result.answer[0]
+    assert noted(result, "finds false winners", "seeds: {first: 5, most: 30}")
 
 
 def test_holm_corrects_over_every_verdict_in_the_report(database):
@@ -97,7 +98,7 @@ def test_identical_scores_tie_even_if_they_differ_in_the_last_bit(database):
     result = report(results=database({("a", "e"): [0.96] * 10, ("b", "e"): [math.nextafter(0.96, 1)] * 10}))
     assert ranks(result.comparisons[0]) == {"a": 1, "b": 1}
     assert {(v.verdict, v.seeds_needed) for v in result.comparisons[0].verdicts} == {("inconclusive", None)}
-    assert phrases.with_interval(result.outcomes[0].final_return) == "0.960 (no spread)"
+    assert phrases.scores(result.comparisons[0])["a"] == "0.960 (no spread)"
     assert "a and b tie" in result.answer[0]
 
 
@@ -194,7 +195,6 @@ def test_an_algorithm_on_fewer_environments_has_no_overall_rank_and_no_say_in_it
         ({"fingerprint": "other"}, "different code: b on e"),
         ({"device": "cuda:0"}, "different devices: b on e"),
         ({"provenance": {"packages": {"torch": "2.8.0"}}}, "different versions of torch: b on e"),
-        ({"capped": 2}, "in final scores, 2 of b on e; at earlier marks, 8 of b on e"),
         ({"steps": 400}, "Stopped before the budget: b on e"),
         ({"observation": "pixels"}, "Observations differ on e"),
     ],
@@ -203,6 +203,14 @@ def test_what_qualifies_a_comparison_is_noted(database, oddity, words):
     result = report(results=database({("a", "e"): LOW, ("b", "e"): [{"final_return": 1, **oddity}, *HIGH[1:]]}))
     assert len(result.notes) == 1
     assert noted(result, words)
+
+
+def test_capped_episodes_are_counted_apart_in_final_scores_and_before(database):
+    result = report(results=database({("a", "e"): LOW, ("b", "e"): [{"final_return": 1, "capped": 2}, *HIGH[1:]]}))
+    assert result.notes == (
+        "The cap cut evaluation episodes short in final scores: 2 of b on e.",
+        "The cap cut evaluation episodes short at earlier marks: 8 of b on e.",
+    )
 
 
 def test_another_suite_in_the_file_changes_nothing(database):

@@ -1,5 +1,6 @@
 """Bold type and the answer claim no more than the verdicts do."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -86,6 +87,22 @@ def test_a_lead_that_the_baseline_leaves_untested_is_called_so(database):
     assert " ".join(table.render(result).split()).endswith("To test every pair, use stepmark report --baseline none.")
     tested = report(results=database(cells, baseline="b"))
     assert ("untested" in tested.answer[0], tested.notes) == (False, ())
+
+
+def test_rounds_are_named_and_more_seeds_are_advised_only_without_them(database):
+    cells = on_e(a=near(1, 5), b=near(5, 15), c=near(4.99, 15))
+    result = report(results=database(cells, settings={"rounds": [5, 10, 15]}))
+    assert result.answer[0].endswith(
+        "It is better than a (on 5 seeds). The lead is inconclusive against c (after 15 seeds, the most allowed)."
+    )
+    shown = tables.verdicts(result.comparisons[0], result)
+    assert [row[-2:] for row in (shown.columns, *shown.rows)] == [
+        ("Verdict", "Seeds"),
+        ("inconclusive", "15"),
+        *[("better", "5")] * 2,
+    ]
+    assert not re.search("would settle|Adding seeds|too few", markdown.render(result))
+    assert "seeds: {first: 15, most: 45}" in report(results=database(cells | on_e(c=near(4.97, 15)))).notes[0]
 
 
 def test_imported_scores_are_marked_in_every_table_of_every_text_format(database):

@@ -96,6 +96,8 @@ def test_a_paper_inputs_only_the_tables_that_it_needs_and_long_labels_fit(databa
         "tab:demo:across-3-environments-verdicts",
     ]
     assert whole.partition("\n\n")[2].startswith(parts["table-returns"])
+    assert r"rate=0.8$\rightarrow$0.05" in parts["table-returns"]
+    assert "long" not in parts["table-returns"].partition("tabular")[2]
     labels = re.findall(r"\\label\{tab:demo:(.*?)\}", whole)
     assert sorted(f"table-{label}" for label in labels) == sorted(parts)
     assert sum("final-policy" in label for label in labels) == 3
