@@ -1,18 +1,24 @@
-# A first comparison, in about a minute.
-seeds: 5
-baseline: random
-evaluation: {episodes: 10}
+# A first comparison, in about a minute: with few steps, does a neural network beat a table, and which network?
+# There is no baseline, so every two algorithms are tested against each other.
+seeds: 10
 environments:
-  basic: {steps: 5k, threshold: 0.9}
   cartpole:
     use: gymnasium
     params: {id: CartPole-v1}
-    steps: 20k
+    steps: 16k
+    evaluation: {every: 2k, episodes: 5}
     threshold: 195
     reference: {low: 22, high: 500}
     win: {return_above: 474}
+  gridworld:
+    params: {size: 4}
+    steps: 28k
+    evaluation: {every: 4k, episodes: 20}
+    threshold: 0.5
+    reference: {low: -1, high: 1}
 algorithms:
   random:
+    observation: vector
   q-learning:
     per_environment:
       cartpole:
@@ -23,10 +29,10 @@ algorithms:
           gamma: 0.99
           exploration_fraction: 0.5
   dqn:
-    params: {net_arch: [64, 64], batch_size: 64}
+    observation: vector
+    params: {net_arch: [64, 64], batch_size: 64, n_envs: 4, train_freq: 2}
+    per_environment: {gridworld: {params: {gamma: 0.9}}}
   ppo:
+    observation: vector
     params: {net_arch: [64, 64]}
-  sac:
-    params: {net_arch: [64, 64], train_freq: 4}
-  sb3-ppo:
-    params: {n_envs: 8, n_steps: 32, batch_size: 256, learning_rate: 1e-3, gamma: 0.98, gae_lambda: 0.8}
+    per_environment: {gridworld: {params: {gamma: 0.9}}}
