@@ -19,8 +19,10 @@ LIBRARIES = [
     "numpy==1.23.5; python_version < '3.12'",
     "onnx==1.15.0; python_version < '3.12'",
     "protobuf==3.20.3; python_version < '3.12'",
-    *("attrs", "cattrs<1.7", "cloudpickle", "filelock", "grpcio", "h5py", "numpy", "onnx", "pillow", "pyyaml"),
-    *("setuptools<81", "tensorboard"),
+    "cattrs<1.7",
+    "pillow<13",  # later ones break its reading of PNG
+    "setuptools<81",  # for pkg_resources
+    *("attrs", "cloudpickle", "filelock", "grpcio", "h5py", "numpy", "onnx", "pyyaml", "tensorboard"),
 ]
 _PYTHONS = ("bin/python", "Scripts/python.exe", "python.exe")
 _MARK = "made-by-stepmark"

@@ -222,6 +222,7 @@ def test_it_learns_mixed_and_masked_actions(lab, name):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*Overriding environment")
 def test_its_demonstrations_are_part_of_a_run(lab):
     if not (data := os.environ.get("STEPMARK_UNITY_DATA")):
         pytest.skip("STEPMARK_UNITY_DATA does not name Unity's recordings")
@@ -235,7 +236,7 @@ def test_its_demonstrations_are_part_of_a_run(lab):
     lab.train(suite)
     losses = {f"Losses/{kind} Loss" for kind in ("GAIL", "Pretraining", "Curiosity Forward", "RND")}
     assert losses <= set(lab.column("SELECT name FROM metrics"))
-    shutil.copy(demos / "Expert3DBall.demo", demos / "again.demo")
+    (demos / "Expert3DBall.demo").rename(demos / "another.demo")
     lab.train(suite)
     assert len(list(lab.results.glob("records/*/*"))) == 2
 
