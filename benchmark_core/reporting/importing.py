@@ -145,7 +145,7 @@ def _unmatched(connection: Connection, results: ResultsFolder, name: str) -> Ite
     """Each with its cure. There are none if there is no other suite yet."""
     environments = {
         suite: list(dict.fromkeys(pair.environment for pair in version.pairs(connection)))
-        for suite, version in Versions(connection, results.root).current.items()
+        for suite, version in Versions(connection, results.root, {}).current.items()
     }
     own = environments.pop(name)
     found = {each for others in environments.values() for m in matched([*others, *own]) if len(m) > 1 for each in m}

@@ -9,21 +9,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..discovery.registry import Catalogue, Registry
-from ..errors import InputError, suggest
+from ..errors import InputError
 from ..plugin.report import ReportAnalysis, ReportFormat, ReportSection
 from ..store.access import read_results
 from ..store.folder import ResultsFolder
 from ..suite.overrides import derive_name
 from .gate import shortfalls
+from .importing import store_scores
 from .model import Report, Table
 from .selection import Selection
-from .versions import Versions
+from .versions import Versions, shipped
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-SHIPPED = "@shipped"
 Suites = str | Path | Sequence[str | Path] | None
 
 
@@ -79,12 +79,13 @@ class Reporter:
     def compute(self, suite: Suites, options: Options = _PLAIN, fail_if_worse: str | None = None) -> Report:
         analysis: ReportAnalysis = self._catalogue("report analysis", ReportAnalysis)["standard"]()
         named = [suite] if isinstance(suite, str | Path) else list(suite or ())
-        for name in map(str, named):
-            if name.endswith(SHIPPED):
-                self._import_shipped(name)
+        built_ins = {offer.name: Path(offer.value) for offer in self._registry.suites.offers}
+        for name, file in shipped(built_ins).items():
+            if name in named and not self.results.is_file():
+                store_scores(file, ResultsFolder(self.results), name)
 
         def analyse(connection: "DuckDBPyConnection") -> Report:
-            versions = Versions(connection, self.results, self._registry.suites.names)
+            versions = Versions(connection, self.results, built_ins)
             selection = Selection(connection, [*map(versions.find, named)] or [versions.find(None)], **vars(options))
             gated = None if fail_if_worse is None else selection.algorithm("--fail-if-worse", fail_if_worse)
             selection.show()
@@ -128,18 +129,6 @@ class Reporter:
             except OSError as error:
                 raise InputError(f"{file}: cannot write there ({error.strerror}); choose another --output") from error
         return list(files)
-
-    def _import_shipped(self, name: str) -> None:
-        """A built-in suite's own results lie beside it, in the `parquet` format."""
-        from .importing import store_scores
-
-        files = {f"{o.name}{SHIPPED}": Path(o.value).with_suffix(".parquet") for o in self._registry.suites.offers}
-        files = {known: file for known, file in files.items() if file.is_file()}
-        if self.results.is_file():
-            return
-        if name not in files:
-            raise InputError(f"{name}: no built-in suite of that name ships its results; {suggest(name, files)}")
-        store_scores(files[name], ResultsFolder(self.results), name)
 
     def _catalogue(self, kind: str, base: type) -> Catalogue:
         offers = (offer for offer in self._offers if issubclass(offer.value, base))

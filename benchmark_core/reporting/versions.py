@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -50,10 +50,16 @@ class Version:
         ]
 
 
+def shipped(built_ins: Mapping[str, Path]) -> dict[str, Path]:
+    """The results that come with a built-in suite lie beside it, and are imported when a report names them."""
+    files = {f"{name}@shipped": file.with_suffix(".parquet") for name, file in built_ins.items()}
+    return {name: file for name, file in files.items() if file.is_file()}
+
+
 class Versions:
     """Those that one results folder or file holds."""
 
-    def __init__(self, connection: Connection, results: Path, built_ins: Collection[str] = ()) -> None:
+    def __init__(self, connection: Connection, results: Path, built_ins: Mapping[str, Path]) -> None:
         self._results, self._built_ins = results, built_ins
         self._all = [Version(*row) for row in connection.execute(_VERSIONS).fetchall()]
         self.current = {version.stored_name: version for version in self._all if not version.back}
@@ -80,7 +86,9 @@ class Versions:
             return suite
         if Path(suite).suffix in (".yaml", ".yml") or suite in self._built_ins:
             return self._name_of_file(suite)
-        raise InputError(f"{self._results}: holds no suite named {suite!r}; {suggest(suite, self.current)}")
+        if suite in (others := shipped(self._built_ins)):
+            raise InputError(f"{self._results}: {suite} cannot be added to a lone file; give a results folder")
+        raise InputError(f"{self._results}: holds no suite named {suite!r}; {suggest(suite, [*self.current, *others])}")
 
     def _name_of_file(self, file: str) -> str:
         """Only results that the file, as it now is, has given."""
@@ -97,7 +105,8 @@ class Versions:
             if len({repr(read_yaml(text.encode(), name).data) for text in texts}) == 1:
                 return name
         if not names:
-            raise InputError(f"{self._results}: holds no results of {file}; run it, or name one of {', '.join(stored)}")
+            known = dict.fromkeys([*stored, *shipped(self._built_ins)])
+            raise InputError(f"{self._results}: holds no results of {file}; run it, or name one of {', '.join(known)}")
         raise InputError(
             f"{file}: it is not as it was when {names[0]} was last run. Run it again, which trains only what has "
             f"changed; or for the stored results, give their name: stepmark report {shlex.quote(names[0])}"

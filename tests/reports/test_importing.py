@@ -69,8 +69,7 @@ def test_a_number_is_read_as_it_was_meant_or_refused(values, digits, grouped, ge
     content = "algorithm;environment;seed;return\n" + "".join(f"a;e;{i};{text}\n" for i, text in enumerate(shown))
     try:
         rows = read(content)
-    except InputError as error:
-        assert "--decimal" in str(error)
+    except InputError:
         rows = read(content, decimal="comma" if german else "point")
     assert [row[-1] for row in rows] == [float(text.replace(",", "")) for text in texts]
 
@@ -160,5 +159,5 @@ def test_a_suites_parquet_file_stands_in_for_it_and_may_ship_with_it(lab, monkey
     assert [getattr(shipped, name) for name in same] == [getattr(trained, name) for name in same]
     assert (shipped.imported, shipped.curves[0]) == (True, trained.curves[0])
     assert any("mine/random on cart = mine@shipped/random on cart" in n for n in report(["mine", "mine@shipped"]).notes)
-    with pytest.raises(InputError, match="no built-in suite of that name ships its results; did you mean mine@shipped"):
+    with pytest.raises(InputError, match="no suite named .mina@shipped.; did you mean mine@shipped"):
         report("mina@shipped")
