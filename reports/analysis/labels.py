@@ -1,11 +1,7 @@
 """Reading the names that sweeps and overrides derive, such as `ppo[gamma=0.9,hidden=[64,64]]`."""
 
 import re
-from collections import Counter
-from dataclasses import replace
 from typing import Any
-
-from benchmark_core import Outcome
 
 _DERIVED = re.compile(r"(.+?)\[([^=\[\]]+(?:\[[^\[\]]*\][^=\[\]]*)*=.*)\]", re.DOTALL)
 _NEXT_KEY = re.compile(r",(?=[^=,\"]+=)")
@@ -29,15 +25,3 @@ def sweep_of(label: str, params: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     entry, parts = parts_of(label)
     swept = {name: params[name] for part in parts if (name := part.partition("=")[0]) in params}
     return (entry, swept) if swept else (label, {})
-
-
-def with_distinct_entries(grid: dict[str, dict[str, Outcome]]) -> dict[str, dict[str, Outcome]]:
-    """An entry that several suites have becomes `SUITE/ENTRY`, so that no figure joins two suites' sweeps."""
-    uses = Counter(entry for _, entry in {(each.suite, each.entry) for row in grid.values() for each in row.values()})
-    return {
-        environment: {
-            name: replace(each, entry=f"{each.suite}/{each.entry}") if uses[each.entry] > 1 else each
-            for name, each in row.items()
-        }
-        for environment, row in grid.items()
-    }

@@ -16,7 +16,6 @@ from .answer import answer
 from .bounds import within_bounds
 from .comparisons import compare, duels
 from .contests import choose_scales, contest, contests
-from .labels import with_distinct_entries
 from .notes import about_tests, caveats_first, notes
 from .outcomes import outcome, provenance
 from .rounds import about_rounds
@@ -76,10 +75,9 @@ def _grid(
     groups: dict[str, dict[str, list[StoredRun]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         groups[run.row["environment"]][run.row["algorithm"]].append(run)
-    grid = {
+    return {
         environment: {
             name: outcome(group, trials.get((name, environment), ()), with_curves) for name, group in row.items()
         }
         for environment, row in groups.items()
     }
-    return with_distinct_entries(grid)

@@ -159,5 +159,5 @@ def test_a_suites_parquet_file_stands_in_for_it_and_may_ship_with_it(lab, monkey
     assert [getattr(shipped, name) for name in same] == [getattr(trained, name) for name in same]
     assert (shipped.imported, shipped.curves[0]) == (True, trained.curves[0])
     assert any("mine/random on cart = mine@shipped/random on cart" in n for n in report(["mine", "mine@shipped"]).notes)
-    with pytest.raises(InputError, match="no suite named .mina@shipped.; did you mean mine@shipped"):
+    with pytest.raises(InputError, match="no suite named 'mina@shipped'; did you mean mine@shipped"):
         report("mina@shipped")
