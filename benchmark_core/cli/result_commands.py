@@ -89,9 +89,9 @@ def import_scores(
 ) -> None:
     """Store outside scores, so that reports can set them beside your own."""
     stored = stepmark.import_scores(file, results, name=name, decimal=decimal)
-    counts = {"run": stored.runs, "algorithm": len(stored.algorithms), "environment": len(stored.environments)}
-    runs, algorithms, environments = (f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
-    print(f"{name}: {runs} of {algorithms} on {environments}, {'imported' if stored.is_new else 'already there'}")
+    fate = "imported" if stored.is_new else "already there"
+    print(f"{name}: {stored.runs:,} run{'s' * (stored.runs != 1)} {fate}")
+    print(f"Algorithms: {', '.join(stored.algorithms)}\nEnvironments: {', '.join(stored.environments)}")
 
 
 def report(

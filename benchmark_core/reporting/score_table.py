@@ -11,6 +11,7 @@ from .score_files import REQUIRED, ScoreFile
 MARKS = {"point": (".", ","), "comma": (",", ".")}
 """For each value of --decimal: the decimal mark, and the other, which may separate thousands."""
 _WHOLE, _DECIMAL = ("seed", "step"), ("return", "win_rate", "seconds")
+_LABELS = ("algorithm", "environment")
 _MOST_NAMED = 10
 
 
@@ -22,7 +23,7 @@ def check_scores(connection: Connection, file: ScoreFile, decimal: str | None) -
     decimal = decimal or _decimal_of(connection, file)
     _refuse(_bad_numbers(connection, file, decimal))
     numbers = [f"{_number(column, decimal)} AS {column}" for column in (*_WHOLE, *_DECIMAL)]
-    labels = [f"arg_min({c}, row) OVER (PARTITION BY lower({c})) AS {c}" for c in ("algorithm", "environment")]
+    labels = [f"{_spelling(column, file)} AS {column}" for column in _LABELS]
     connection.execute(f"CREATE TABLE scores AS SELECT row, details, {', '.join(labels + numbers)} FROM cells")
     _refuse(_bad_runs(connection, file))
 
@@ -30,6 +31,16 @@ def check_scores(connection: Connection, file: ScoreFile, decimal: str | None) -
 def _refuse(found: Iterator[str]) -> None:
     if problems := list(found):
         raise InputError(*problems[:_MOST_NAMED], *["… and more"] * (len(problems) > _MOST_NAMED))
+
+
+def _spelling(column: str, file: ScoreFile) -> str:
+    """SQL for a label as it first appears, whatever its letter case. But a suite's labels may differ in that."""
+    if "details" in file.columns:
+        return column
+    return f"""(
+        SELECT arg_min(nfc_normalize(other.{column}), other.row) FROM cells AS other
+        WHERE lower(nfc_normalize(other.{column})) = lower(nfc_normalize(cells.{column}))
+    )"""
 
 
 def _number(column: str, decimal: str) -> str:
@@ -85,7 +96,7 @@ def _empty_cells(connection: Connection, file: ScoreFile) -> Iterator[str]:
     for column in REQUIRED:
         for row, _ in _first_rows(connection, column, f"{column} IS NULL"):
             yield f"{file.place(row)}: it has no {column}; {cures.get(column, 'fill it in, or delete the row')}"
-    for column in ("algorithm", "environment"):
+    for column in _LABELS:
         for label, row in connection.execute(f"SELECT {column}, min(row) FROM cells GROUP BY 1 ORDER BY 2").fetchall():
             if label and not label.isprintable():
                 yield f"{file.place(row)}: the {column} {label[:80]!r} must be visible text on one line; rename it"

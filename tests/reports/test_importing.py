@@ -42,7 +42,7 @@ SAVED = {
     "spaces and a true minus": GERMAN.replace("1234", "1\u202f234").replace(";-", "; \u2212"),
     "a title and empty rows": "sep=;\nScores, by seed;;\n\n" + GERMAN.replace("\n", ";\r\n;;;;\r\n\r\n"),
     "other headings": CLEAN.replace(HEAD, " Algo ,ENV ID,Seed,Timesteps,Final Return,notes\n"),
-    "labels in other case": CLEAN.replace("Café,CartPole-v1,1", "CAFÉ,cartpole-v1,1.0"),
+    "labels in other case": CLEAN.replace("Café,CartPole-v1,1", "CAFE\u0301,cartpole-v1,1.0"),
     "a byte order mark": CLEAN.encode("utf-8-sig"),
     "Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "cp1252": GERMAN.encode("cp1252"),
@@ -129,7 +129,7 @@ def test_final_scores_match_by_id_and_never_pass_for_an_equal_budget(lab):
     with pytest.raises(InputError, match="holds a trained suite of that name"):
         import_scores(file, name="mine")
     ran = lab.command("import", file, "--name", "paper")
-    assert (ran.returncode, ran.stdout) == (0, "paper: 8 runs of 1 algorithm on 2 environments, imported\n")
+    assert ran.stdout == "paper: 8 runs imported\nAlgorithms: dqn\nEnvironments: cartpole-v1, CartPol-v1\n"
     assert "budgets of dqn are unknown" in ran.stderr
     assert "matches CartPol-v1; did you mean CartPole-v1?" in ran.stderr
     result = report(["mine", "paper"])

@@ -31,9 +31,7 @@ def test_two_stored_suites_and_a_file_give_a_table_a_figure_and_a_verdict_withou
 
     table, verdict = (Path(f"{name}.tex").read_text(encoding="utf-8") for name in re.findall(r"input\{(.*)\}", paper))
     assert all(text in table for text in ("q-learning", "sarsa", "mported"))
-    assert re.search(
-        r"main/q-learning & (is )?better.* main@1/q-learning|main/q-learning & main@1/q-learning .*better", verdict
-    )
+    assert re.search(r"^main/q-learning.* & main@1/q-learning.* & better", verdict, re.MULTILINE)
     pdflatex = [program("pdflatex"), "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
     compiled = subprocess.run(pdflatex, capture_output=True, text=True, errors="replace")
     assert compiled.returncode == 0, compiled.stdout[-2000:]
