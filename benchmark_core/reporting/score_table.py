@@ -44,7 +44,7 @@ def _spelling(column: str, file: ScoreFile) -> str:
 
 
 def _number(column: str, decimal: str) -> str:
-    """SQL for a cell's value, or NULL if it is not a number as written with this decimal mark."""
+    """SQL for a cell's value, or NULL if it is not a number with this decimal mark. The usual form is quicker."""
     mark, other = MARKS[decimal]
     gap = f"[{other} '\u2019\u00a0\u202f\u2009]".replace("'", "''")
     form = rf"(?i)[-+\x{{2212}}]?((\d*|[1-9]\d{{0,2}}({gap}\d{{3}})+)([{mark}]\d*)?(e[-+]?\d+)?|nan|inf(inity)?)"
@@ -54,7 +54,11 @@ def _number(column: str, decimal: str) -> str:
         value = f"if({value} % 1 = 0 AND {value} >= 0, try_cast({value} AS BIGINT), NULL)"
     else:
         value = f"try_cast({plain} AS DOUBLE)"
-    return f"if(regexp_full_match(cells.{column}, '{form}'), {value}, NULL)"
+    usual, kind = (r"\d+", "BIGINT") if column in _WHOLE else (rf"-?\d+([{mark}]\d+)?", "DOUBLE")
+    return f"""CASE
+        WHEN regexp_full_match(cells.{column}, '{usual}') THEN try_cast(replace(cells.{column}, ',', '.') AS {kind})
+        WHEN regexp_full_match(cells.{column}, '{form}') THEN {value}
+    END"""
 
 
 def _misfits(file: ScoreFile, decimal: str) -> dict[str, str]:
