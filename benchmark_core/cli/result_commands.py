@@ -67,8 +67,9 @@ def merge(
     for conflict in merged.conflicts:
         print(f"conflict: {conflict}", file=sys.stderr)
     counts = f"{merged.added:,} runs added, {merged.present:,} already there, {len(merged.conflicts):,} in conflict"
-    others = {"tests": merged.tests_added, "imports": merged.imports_added}
-    print(f"{results}: {counts}", *(f"{count:,} {kind} added" for kind, count in others.items() if count), sep="; ")
+    others = {"test": merged.tests_added, "import": merged.imports_added}
+    added = (f"{count:,} {kind}{'s' * (count > 1)} added" for kind, count in others.items() if count)
+    print(f"{results}: {counts}", *added, sep="; ")
     if merged.conflicts:
         print("Conflicting runs were left as they were. Keep both by merging into another --results.", file=sys.stderr)
         raise typer.Exit(1)

@@ -79,26 +79,22 @@ def _unequal_terms(row: Sequence[Outcome], origins: Origins) -> Iterator[str]:
     environment = row[0].environment
     if differences := "; ".join(_differences(described, _TERMS)):
         yield Caveat(f"On {environment}, the suites differ, so scores are not like for like: {differences}.")
-    codes = [(outcome.suite, _origin(outcome, origins).environment_code) for outcome in row]
-    changed = [
-        name
-        for (suite, code), (other, rival) in combinations(codes, 2)
-        for name in code
-        if suite != other and rival and code[name] not in rival.values() and name in rival
-    ]
-    if changed:
+    codes: dict[str, dict[str, str]] = {}
+    for outcome in row:
+        if code := _origin(outcome, origins).environment_code:
+            codes.setdefault(outcome.suite, {}).update({part: name for name, part in code.items()})
+    if changed := [name for code in codes.values() for part, name in code.items() if not _in_all(part, codes.values())]:
         yield Caveat(f"The suites ran {environment} with different code or data: {listed(changed)}.")
-    named_by_id = [
-        outcome.suite
-        for outcome in row
-        if not _is_described(outcome) and _origin(outcome, origins).environment != environment
-    ]
-    if named_by_id and described:
-        game = _flat(described[0].settings, ("environment_params", "wrappers"))
-        if extras := [name for name in game if name != "environment_params.id"]:
-            yield Caveat(
-                f"The scores of {listed(named_by_id)} match {environment} by id, but it also sets {listed(extras)}."
-            )
+    if described and (foreign := [outcome.suite for outcome in row if not _is_described(outcome)]):
+        settings = described[0].settings
+        # Beside an id, a parameter is a change to the game. A plugin's own are stored even at their defaults.
+        keys = ("environment_params", "wrappers") if "id" in settings["environment_params"] else ("wrappers",)
+        if changes := [name for name in _flat(settings, keys) if name != "environment_params.id"]:
+            yield Caveat(f"{environment} sets {listed(changes)}, which the runs of {listed(foreign)} may not have had.")
+
+
+def _in_all(part: str, codes: Iterable[dict[str, str]]) -> bool:
+    return all(part in code for code in codes)
 
 
 def _shared_labels(grid: Grid, origins: Origins) -> Iterator[str]:

@@ -24,7 +24,7 @@ def insert(connection, table, rows):
         )
 
 
-def store_suite(connection, cells, suite="demo", baseline=None, **common):
+def store_suite(connection, cells, suite="demo", baseline=None, scores=None, **common):
     """`cells` maps (algorithm, environment) to runs: each a final return, "failed", "pending" or a dict of columns.
 
     Unless a run gives its own `curve` of evaluations, it rises in a line from 0, with a mark every 250 steps.
@@ -60,7 +60,7 @@ def store_suite(connection, cells, suite="demo", baseline=None, **common):
             for step, value, won in run.get("episodes", zip(marks[1:], curve[1:], itertools.repeat(True))):
                 tables["episodes"].append(key | {"step": step, "episode_return": value, "won": won})
     about = {"suite": suite, "baseline": baseline, "suite_text": f"name: {suite}", "is_tuning": False}
-    insert(connection, "plans", [about | {"plan": plan}])
+    insert(connection, "plans", [about | {"plan": plan, "scores": scores}])
     for table, rows in tables.items():
         insert(connection, table, rows)
 

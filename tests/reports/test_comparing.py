@@ -72,6 +72,12 @@ def test_trainings_that_two_suites_share_are_one_sample(database, seeds):
     assert noted(result, "very same")
 
 
+def test_scores_that_match_a_changed_game_by_its_id_are_flagged(database):
+    results = database({("ppo", "cart"): LOW}, suite="a", **game(gravity=5))
+    database({("dqn", "CartPole-v1"): HIGH}, into=results, suite="b", scores="imported")
+    assert noted(report(["a", "b"], results), "cart sets environment_params.gravity, which the runs of b may not")
+
+
 def test_only_narrows_the_family_and_a_baseline_can_be_changed_or_dropped(database):
     cells = {(a, e): np.add(LOW, gap) for a, gap in (("base", 0), ("p[n=1]", 2), ("p[n=2]", 4)) for e in "xy"}
     results = database(cells, baseline="base")

@@ -138,7 +138,7 @@ def test_final_scores_match_by_id_and_never_pass_for_an_equal_budget(lab):
     assert result.comparisons[0].unequal_budgets
     for text in ("Imported: dqn.", "The budget of dqn is unknown", "match none of another suite: CartPol-v1 (paper)"):
         assert any(text in note for note in result.notes)
-    for format in ("table", "markdown", "latex", "csv", "json"):
+    for format in ("html", "table", "markdown", "latex", "csv", "json"):
         report(["mine", "paper"], format=format, output="out")
         assert "imported" in Path("out").read_text(encoding="utf-8").lower()
 
