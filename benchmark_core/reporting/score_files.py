@@ -144,14 +144,17 @@ def _keep(
     connection: Connection, table: duckdb.DuckDBPyRelation, found: dict[str, int], skipped: int, width: int | None
 ) -> None:
     """Empty cells become NULL, and rows that have no others are dropped."""
-    texts = [
-        f"#{place} ->> '$'" if str(kind) == "JSON" else f"#{place}::VARCHAR"
-        for place, kind in enumerate(table.types, 1)
-    ]
+    quoted = ['"' + name.replace('"', '""') + '"' for name in table.columns]
+    readers = [" ->> '$'" if str(kind) == "JSON" else "::VARCHAR" for kind in table.types]
+    texts = [f"file.{name}{reader}" for name, reader in zip(quoted, readers, strict=True)]
     cells = [f"nullif(trim({text}, e' \\t\u00a0'), '')" for text in texts]
     columns = [f'{cells[found[name]] if name in found else "NULL::VARCHAR"} AS "{name}"' for name in COLUMNS]
     spare = ", ".join(cells[width:]) if width else "NULL"
-    numbered = table.limit(MOST_ROWS + 1).select(
-        f"row_number() OVER () + {skipped} AS row, {', '.join(columns)}, coalesce({spare}) IS NOT NULL AS is_overfull"
+    numbered = (
+        table.limit(MOST_ROWS + 1)
+        .set_alias("file")
+        .select(
+            f"row_number() OVER () + {skipped} AS row, {', '.join(columns)}, coalesce({spare}) IS NOT NULL AS is_overfull"
+        )
     )
     numbered.filter(f"coalesce({', '.join(REQUIRED)}, step) IS NOT NULL").create("cells")
