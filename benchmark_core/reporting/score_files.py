@@ -65,14 +65,16 @@ def read_cells(connection: Connection, path: Path, scratch: Path) -> ScoreFile:
             separator, skipped, headings = _write_body(path, _text(content), copy)
             table = _csv(connection, copy, separator, len(headings))
         found = _columns(path, headings if separator else table.columns)
-        _keep(connection, table, found, skipped, len(headings) if separator else None)
+        if table.limit(1, offset=MOST_ROWS).fetchall():
+            raise InputError(f"{path}: more rows than the limit of {MOST_ROWS:,}; keep fewer steps of each run")
+        _keep(table, found, skipped, len(headings) if separator else None)
     except duckdb.Error as error:
         cause = " ".join(str(error).replace(str(copy), path.name).partition("Possible")[0].split())[:300]
         raise InputError(f"{path}: cannot be read ({cause}); {_SHAPE}") from None
     file = ScoreFile(path, frozenset(found), separator)
     [(count, overfull)] = connection.execute("SELECT count(*), min(row) FILTER (is_overfull) FROM cells").fetchall()
-    if not 0 < count <= MOST_ROWS:
-        raise InputError(f"{path}: it has {count:,} rows of scores; give it between 1 and {MOST_ROWS:,}")
+    if not count:
+        raise InputError(f"{path}: it has no rows of scores; {_SHAPE}")
     if overfull:
         raise InputError(f'{file.place(overfull)}: more cells than headings; put a cell with {separator!r} in "quotes"')
     return file
@@ -140,9 +142,7 @@ def _columns(path: Path, headings: Sequence[str]) -> dict[str, int]:
     return {column: place for column, (place,) in found.items()}
 
 
-def _keep(
-    connection: Connection, table: duckdb.DuckDBPyRelation, found: dict[str, int], skipped: int, width: int | None
-) -> None:
+def _keep(table: duckdb.DuckDBPyRelation, found: dict[str, int], skipped: int, width: int | None) -> None:
     """Empty cells become NULL, and rows that have no others are dropped."""
     quoted = ['"' + name.replace('"', '""') + '"' for name in table.columns]
     readers = [" ->> '$'" if str(kind) == "JSON" else "::VARCHAR" for kind in table.types]
@@ -150,11 +150,6 @@ def _keep(
     cells = [f"nullif(trim({text}, e' \\t\u00a0'), '')" for text in texts]
     columns = [f'{cells[found[name]] if name in found else "NULL::VARCHAR"} AS "{name}"' for name in COLUMNS]
     spare = ", ".join(cells[width:]) if width else "NULL"
-    numbered = (
-        table.limit(MOST_ROWS + 1)
-        .set_alias("file")
-        .select(
-            f"row_number() OVER () + {skipped} AS row, {', '.join(columns)}, coalesce({spare}) IS NOT NULL AS is_overfull"
-        )
-    )
+    columns += [f"row_number() OVER () + {skipped} AS row", f"coalesce({spare}) IS NOT NULL AS is_overfull"]
+    numbered = table.set_alias("file").select(", ".join(columns))
     numbered.filter(f"coalesce({', '.join(REQUIRED)}, step) IS NOT NULL").create("cells")

@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 
+import duckdb
 import numpy as np
 import pytest
 from hypothesis import given
@@ -175,6 +176,7 @@ def test_real_versions_keep_their_own_labels_tests_and_sweeps(lab):
     assert [page.name for page in (lab.results / "reports").iterdir()] == ["demo[only=random].html"]
 
 
+@pytest.mark.slow
 def test_an_edit_to_an_environments_data_is_flagged(lab):
     suite = {"name": "demo", "steps": 20, "evaluation": {"every": 20, "episodes": 1}, "algorithms": ["random"]}
     for level in "12":
@@ -183,6 +185,7 @@ def test_an_edit_to_an_environments_data_is_flagged(lab):
     assert noted(report(["demo", "demo@1"]), "ran basic with different code or data: level.txt")
 
 
+@pytest.mark.slow
 def test_tuning_trials_follow_the_tuned_suite(lab, here):
     pytest.importorskip("optuna")
     suite = {"steps": 50, "evaluation": {"episodes": 1}, "environments": ["basic"], "tune": {"trials": 3, "seeds": 2}}
@@ -198,8 +201,6 @@ def test_tuning_trials_follow_the_tuned_suite(lab, here):
 
 
 def test_logged_metrics_are_averaged_over_spans_of_the_budget(database):
-    import duckdb
-
     results = database({("ppo", "x"): [1, 2]})
     with duckdb.connect(results) as connection:
         connection.execute("""

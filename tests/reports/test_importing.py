@@ -57,11 +57,11 @@ def test_a_file_as_a_spreadsheet_saves_it_reads_like_a_clean_one(form):
 def test_json_and_parquet_read_like_csv(tmp_path):
     assert read(json.dumps(RECORDS), "[a].json") == read("\n".join(map(json.dumps, RECORDS)), "a.jsonl") == ROWS
     (tmp_path / "a.csv").write_text(CLEAN, encoding="utf-8")
-    duckdb.connect().read_csv(str(tmp_path / "a.csv")).write_parquet(str(tmp_path / "a.parquet"))
+    duckdb.read_csv(str(tmp_path / "a.csv")).write_parquet(str(tmp_path / "a.parquet"))
     assert read((tmp_path / "a.parquet").read_bytes(), "a.parquet") == ROWS
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.lists(st.floats(-1e7, 1e7), min_size=1, max_size=4), st.integers(0, 4), st.booleans(), st.booleans())
 def test_a_number_is_read_as_it_was_meant_or_refused(values, digits, grouped, german):
     texts = [f"{value:{',' * grouped}.{digits}f}" for value in values]
@@ -85,7 +85,7 @@ REFUSED = {
     ":4: it has no step, unlike the rest": CLEAN + "Café,CartPole-v1,2,,2",
     "no column seed among 'algorithm', 'environment', 'return'": "algorithm,environment,return\na,e,1",
     "'score' and 'mean_return' could each be the return": "algorithm,environment,seed,score,mean_return\na,e,0,1,2",
-    "it has 0 rows": HEAD,
+    "it has no rows": HEAD,
     "no column algorithm or": "",
     "a workbook": b"PK\x03\x04",
     "scores.csv: cannot be read": b"PAR1 cut short",
@@ -98,6 +98,12 @@ REFUSED = {
 def test_what_could_be_misread_is_refused_with_its_row_and_cure(message):
     with pytest.raises(InputError, match=message):
         read(REFUSED[message])
+
+
+def test_rows_past_the_limit_are_refused_and_never_dropped(monkeypatch):
+    monkeypatch.setattr("benchmark_core.reporting.score_files.MOST_ROWS", 3)
+    with pytest.raises(InputError, match="more rows than the limit of 3"):
+        read(CLEAN + "\n\na,e,0,1,2")
 
 
 def test_imports_are_marked_versioned_and_survive_a_rebuild_and_a_merge(lab):

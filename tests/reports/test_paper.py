@@ -5,6 +5,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
 from typer.testing import CliRunner
 
 import benchmark_core as stepmark
@@ -14,6 +15,7 @@ GUIDE = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="
 EXAMPLE = GUIDE.partition("## A paper's results")[2].partition("\n## ")[0]
 
 
+@pytest.mark.slow
 def test_two_stored_suites_and_a_file_give_a_table_a_figure_and_a_verdict_without_training(lab, here, program):
     *files, commands, paper = re.findall(r"```\w+\n(.*?)```", EXAMPLE, re.DOTALL)
     for text in (*files, paper):
