@@ -1,15 +1,14 @@
-"""What `seeds: {first: 5, most: 30}` gets wrong and what it saves, by simulation. Prints tables of docs/statistics.md.
+"""What `seeds: {first: 5, most: 30}` gets wrong and what it saves, by simulation. Writes tables of docs/statistics.md.
 
 Usage: python -m benchmarks.report_rounds
 
 Thousands of suites go through their rounds at once, with the product's tests. In each case, the first few also go one
-by one through the function that `stepmark run` calls, and must stop at the same seeds. If the package `adastop` can be
-imported, it is run beside them.
+by one through the function that `stepmark run` calls, and must stop at the same seeds. It needs the package `adastop`,
+which is run beside them: pip install adastop==0.1.3
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from itertools import combinations
 
 import numpy as np
@@ -19,7 +18,7 @@ from benchmark_reports.analysis.rounds import next_round
 from benchmark_reports.statistics.intervals import ALPHA, Array, mean_interval
 from benchmark_reports.statistics.sequential import level, over_rounds
 from benchmark_reports.statistics.significance import Contrast, holm, lead
-from benchmarks.pages import markdown
+from benchmarks.pages import ROOT, record
 from benchmarks.report_statistics import SHAPES
 
 ROUNDS = (5, 10, 15, 20, 25, 30)
@@ -116,8 +115,8 @@ def false_winners(shape: str) -> dict[str, str]:
     row = {f"{a} × {e}": rate(checked(draw(shape, [0] * a, e))) for a, e in [(2, 1), (5, 1), (2, 4), (3, 4)]}
     row["2 × 1, beside a better third"] = rate(checked(draw(shape, [0, 0, 2], 1)), slice(1))
     row["2 × 1, uncorrected"] = rate(simulate(scores := draw(shape, [0, 0], 1), corrected=False))
-    if find_spec("adastop"):
-        row["2 × 1, AdaStop"] = rate(adastop(scores[:ADASTOP_REPORTS]))
+    row["2 × 1, unequal spreads"] = rate(simulate(scores * np.array([1, 4])[:, None, None]))
+    row["2 × 1, AdaStop"] = rate(adastop(scores[:ADASTOP_REPORTS]))
     return {"Scores": shape, **row}
 
 
@@ -133,7 +132,7 @@ def savings(shape: str) -> Iterator[dict[str, str]]:
             row[name := f"{algorithms} × {environments}"] = cell(
                 checked(scores), fixed := simulate(scores, ROUNDS[-1:])
             )
-            if environments == 1 and find_spec("adastop"):
+            if environments == 1:
                 row[f"{name}, AdaStop"] = cell(adastop(scores[: ADASTOP_REPORTS // 10]), fixed)
         yield row
 
@@ -154,7 +153,7 @@ def coverage(shape: str) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    print("Reports that name a winner among equal algorithms\n", markdown(map(false_winners, SHAPES)), sep="\n")
-    print("\nRuns as a share of 30 seeds (and reports with all the same verdicts)\n", flush=True)
-    print(markdown(row for shape in SHAPES for row in savings(shape)))
-    print("\nCoverage of the mean's interval (and if it were not widened)\n", markdown(map(coverage, SHAPES)), sep="\n")
+    page = ROOT / "docs" / "statistics.md"
+    record("rounds-errors", map(false_winners, SHAPES), page=page)
+    record("rounds-savings", (row for shape in SHAPES for row in savings(shape)), page=page)
+    record("rounds-coverage", map(coverage, SHAPES), page=page)

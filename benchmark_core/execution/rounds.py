@@ -4,7 +4,7 @@ It keeps no state. The rounds are gone through from the first, on the records, a
 on where another stopped, and neither `--jobs` nor the order in which runs ended can matter.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -12,7 +12,7 @@ from ..discovery.registry import Registry
 from ..planning.plan import Plan
 from ..plugin.report import ReportAnalysis, Scores
 from ..records.tables import read_evaluations
-from ..store.records import Records, uses
+from ..store.records import Records, read_plans
 from .status import PairRuns
 
 
@@ -63,24 +63,20 @@ def progress(plan: Plan, items: Sequence[PairRuns], records: Records) -> str:
     )
 
 
-def second_thoughts(plan: Plan, items: Sequence[PairRuns], records: Records) -> Iterator[str]:
-    """Rounds allow for the tests within them, and not for a choice of seeds that is made after their verdicts."""
+def second_chance(plan: Plan, items: Sequence[PairRuns], records: Records) -> str | None:
+    """A warning, if the suite first compared these runs under other rounds. Nothing allows for choosing again."""
     done = {run.record.run_id for item in items for run in item.runs if not run.due}
-    for use in uses(records.results) if not plan.is_tuning else ():
-        rounds = tuple(use.plan["pairs"][0].get("settings", {}).get("rounds", ()))
-        if (
-            rounds not in ((), plan.rounds)
-            and use.training_id in done
-            and _stem(use.plan["suite"]) == _stem(plan.suite)
-        ):
-            yield (
-                f"some of these runs were compared under seeds: {{first: {rounds[0]}, most: {rounds[-1]}}}. "
-                "Other seeds are a second chance of a false winner, which the 5% does not cover. Restore the key, or "
-                "publish both results"
-            )
-            return
-
-
-def _stem(suite: str) -> str:
-    """Less what `--set` added."""
-    return suite.partition("[")[0]
+    names = plan.suite, plan.suite.partition("[")[0]  # with and without what `--set` added
+    earlier = (
+        tuple(rounds)
+        for _, old in read_plans(records.results, records.results.plan_names())
+        for pair in old["pairs"]
+        if old["suite"] in names and (rounds := pair.get("settings", {}).get("rounds"))
+        if any(run["training_id"] in done for run in pair["runs"])
+    )
+    if plan.is_tuning or (first := next(earlier, plan.rounds)) == plan.rounds:
+        return None
+    return (
+        f"some of these runs were compared under seeds: {{first: {first[0]}, most: {first[-1]}}}. Other seeds are a "
+        "second chance of a false winner, which the 5% does not cover. Restore the key, or publish both results"
+    )

@@ -22,7 +22,7 @@ from .locks import Locks
 from .pools.base import Pool
 from .pools.local import LocalPool
 from .progress import Display
-from .rounds import current_round, pending, progress, second_thoughts
+from .rounds import current_round, pending, progress, second_chance
 from .scheduler import Scheduler
 from .status import PairRuns, review
 from .stored_plan import as_stored
@@ -87,8 +87,8 @@ def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool,
     refuse_newer_format(records.results)
     records.read()
     items = current_round(plan, review(plan, records, keep_stale), records)
-    for warning in second_thoughts(plan, items, records):
-        display.once(f"warning: {warning}", "yellow")
+    if caution := second_chance(plan, items, records):
+        display.once(f"warning: {caution}", "yellow")
     due = {run.record.run_id for item in items for run in item.runs if run.due}
     for folder in records.damaged:
         if folder.name in due:

@@ -66,20 +66,20 @@ PLUGIN = """
 SEEDS = "SELECT algorithm || ' on ' || environment AS pair, n_planned FROM summary"
 
 
+def scripted(means, **keys):
+    """Each algorithm scores its mean plus or minus 1."""
+    entries = {
+        name: {"use": "scripted", **(mean if isinstance(mean, dict) else {"params": {"mean": mean}})}
+        for name, mean in means.items()
+    }
+    common = {"plugins": ["scripted.py"], "steps": 2, "evaluation": {"every": 2, "episodes": 1}}
+    return common | {"seeds": {"first": 6, "most": 14}, "environments": ["till"], "algorithms": entries} | keys
+
+
 @pytest.fixture
-def suite(lab):
-    """Each algorithm scores its mean plus or minus 1. With 6 seeds, only a wide gap is settled."""
+def suite(lab, here):
     lab.write("scripted.py", PLUGIN)
-
-    def make(means, **keys):
-        entries = {
-            name: {"use": "scripted", **(mean if isinstance(mean, dict) else {"params": {"mean": mean}})}
-            for name, mean in means.items()
-        }
-        common = {"plugins": ["scripted.py"], "steps": 2, "evaluation": {"every": 2, "episodes": 1}}
-        return common | {"seeds": {"first": 6, "most": 14}, "environments": ["till"], "algorithms": entries} | keys
-
-    return make
+    return scripted
 
 
 def seeds(lab):
@@ -145,8 +145,20 @@ def test_rounds_go_on_after_an_interruption_or_a_failure_to_the_same_runs(lab, s
     lab.write("mended", "")
     assert lab.train(keys).trained == 1
     resumed, lab.results = lab.numbers(), lab.folder / "unbroken"
-    assert lab.run(keys, jobs=3).trained == 18
+    assert lab.train(keys).trained == 18
     assert lab.numbers() == resumed
+
+
+@pytest.mark.slow
+def test_rounds_stop_at_the_same_runs_whatever_the_jobs(lab):
+    lab.write("scripted.py", PLUGIN)
+    keys, found = scripted({"a": 2, "b": 0, "c": 9}, seeds={"first": 3, "most": 15}), []
+    for jobs in 1, 3:
+        lab.results = lab.folder / f"with-{jobs}"
+        lab.run(keys, jobs=jobs)
+        found.append(lab.numbers())
+    assert found[0] == found[1]
+    assert seeds(lab) == {"a on till": 9, "b on till": 9, "c on till": 6}
 
 
 def test_shards_finish_a_round_together(lab, suite, capsys):
@@ -170,6 +182,13 @@ def test_choosing_the_seeds_again_is_said_to_be_a_second_chance(lab, suite, caps
     for other in 3, {"first": 2, "most": 4}:
         stepmark.dry_run("suite.yaml", overrides={"seeds": other})
         assert "compared under seeds: {first: 2, most: 3}" in capsys.readouterr().err
+
+
+def test_tuning_has_no_rounds_and_keeps_them_for_the_tuned_suite(lab, suite):
+    keys = suite({"a": {"search": {"mean": [0, 1]}}}, tune={"trials": 2})
+    with lab.in_this_process():
+        tuning = stepmark.tune(lab.suite(keys), lab.results, jobs=1)
+        assert (tuning.trained, stepmark.validate(tuning.suite).rounds) == (2, (6, 12, 14))
 
 
 @pytest.mark.parametrize(
