@@ -29,7 +29,7 @@ Dependency = str | Path | dict[str, Any]
 _SUFFIXES = (*EXTENSION_SUFFIXES, ".py", ".pyc")
 """In the order in which Python tries them."""
 IN_MEMORY = " (in memory)"
-GENERAL = {"numpy", "scipy", "torch", "gymnasium", "pydantic", "typing_extensions"}
+GENERAL = {"numpy", "scipy", "torch", "gymnasium", "pydantic", "typing_extensions", "cloudpickle", "platformdirs"}
 """Libraries that plugins are written with, rather than wrap. Upgrading one retrains nothing."""
 
 

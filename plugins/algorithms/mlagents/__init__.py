@@ -1,6 +1,7 @@
 """ML-Agents' own trainers, as algorithms. They run in a Python of their own; `remote` is the code on that side."""
 
 import json
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from math import prod
@@ -172,7 +173,7 @@ def _session_for(params: MlAgentsParams, task: Task) -> Session:
 
 
 def _path(text: str, task: Task) -> Path:
-    return (task.folder or Path.cwd()) / Path(text.replace("\\", "/")).expanduser()
+    return (task.folder or Path.cwd()) / os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111
 
 
 _FOR_CHECKS = {"network_settings": {"hidden_units": 32, "num_layers": 1}, "time_horizon": 8}

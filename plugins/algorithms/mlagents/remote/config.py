@@ -1,10 +1,11 @@
 """A trainer configuration, read by ML-Agents' own code and fitted to a run."""
 
+import io
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
 from mlagents.plugins.trainer_type import get_default_trainer_types
+from mlagents.trainers.cli_utils import _load_config
 from mlagents.trainers.settings import RewardSignalType, RunOptions, TrainerSettings
 
 from .pipe import Refusal
@@ -66,19 +67,24 @@ def read(
 
 
 def settings_from(saved: dict[str, Any]) -> Any:
-    """The reverse of their `as_dict`."""
-    return _options({"behaviors": {"": saved}}).behaviors[""]
+    """From their `as_dict`, those that shape the actor. Others may name a file to unpickle."""
+    kept = {key: saved[key] for key in ("trainer_type", "hyperparameters", "network_settings", "reward_signals")}
+    return _options({"behaviors": {"": kept}}).behaviors[""]
 
 
 def _document(file: Path) -> Any:
     try:
-        if file.stat().st_size > MOST_BYTES:
-            raise Refusal(f"it is larger than the limit of {MOST_BYTES:,} bytes; name a trainer's YAML file")
-        document = yaml.safe_load(file.read_bytes())
+        with file.open("rb") as stream:
+            content = stream.read(MOST_BYTES + 1)
     except OSError as error:
         raise Refusal(f"it cannot be read ({error.strerror}); name a trainer's YAML file") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise Refusal(f"it is not YAML in UTF-8 ({' '.join(str(error).split())}); correct it") from None
+    if len(content) > MOST_BYTES:
+        raise Refusal(f"it is larger than the limit of {MOST_BYTES:,} bytes; name a trainer's YAML file")
+    try:
+        document = _load_config(io.BytesIO(content))
+    except Exception as error:
+        cause = " ".join(str(error.__cause__ or error).replace(' in "<file>",', "").split())
+        raise Refusal(f"it is not YAML in UTF-8 ({cause}); correct it") from None
     values = [document]
     for value in values:  # which grows. Aliases can make a small file hold any number
         values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else []

@@ -80,7 +80,6 @@ class Session:
         return self._settings.as_dict(), weights
 
     def load(self, saved: dict[str, Any], weights: dict[str, np.ndarray], behavior: dict[str, Any]) -> None:
-        """Only the actor is built, so no path in the settings is followed."""
         self._settings = config.settings_from(saved)
         with _apart(0):
             self._policy = factory_of(self._settings, 0).generate(NAME).create_policy(_ID, spec_of(behavior))

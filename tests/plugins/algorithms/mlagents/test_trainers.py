@@ -8,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -55,6 +56,19 @@ def warnings_of(lab, suite):
         return "\n".join(stepmark.validate(lab.suite(suite)).warnings)
 
 
+def train_with_a_crash(lab, suite):
+    suite, save = suite | {"checkpoint_seconds": 1e-9}, resuming.Checkpointer._save
+
+    def crash_halfway(checkpointer, steps):
+        if steps == suite["steps"] // 2:
+            save(checkpointer, steps)
+            raise RuntimeError("crashed")
+
+    with patch.object(resuming.Checkpointer, "_save", crash_halfway):
+        assert lab.run_here(suite).errors
+        lab.train(suite)
+
+
 def test_it_counts_what_the_meter_does_and_its_schedules_end_at_the_budget(lab):
     lab.train(suite_of(PPO | {"max_steps": 10, "summary_freq": 1}, steps=301, learning_rate=0.01))
     assert lab.value("SELECT steps FROM runs") == last(lab, "Step") + last(lab, "Steps in Open Trajectories") == 300
@@ -79,25 +93,34 @@ def test_it_looks_past_a_time_limit_and_not_past_an_end(lab, truncates, value):
     ],
     ids=["pictures, masks and memory", "continuous actions"],
 )
-def test_a_run_repeats_however_it_is_evaluated_or_interrupted_and_its_policy_replays(lab, monkeypatch, case):
-    suite, save = suite_of(**case), resuming.Checkpointer._save
+def test_a_run_repeats_however_it_is_evaluated_or_interrupted_and_its_policy_replays(lab, case):
+    suite = suite_of(**case)
     lab.train(suite)
     expected, metrics = weights(lab), lab.sql("SELECT step, name, value FROM metrics ORDER BY ALL")
     shutil.rmtree(lab.results)
 
-    def crash_halfway(checkpointer, steps):
-        if steps == suite["steps"] // 2:
-            save(checkpointer, steps)
-            raise RuntimeError("crashed")
-
-    suite |= {"checkpoint_seconds": 1e-9, "evaluation": {"every": 20, "episodes": 3, "deterministic": False}}
-    monkeypatch.setattr(resuming.Checkpointer, "_save", crash_halfway)
-    assert lab.run_here(suite).errors
-    lab.train(suite)
+    train_with_a_crash(lab, suite | {"evaluation": {"every": 20, "episodes": 3, "deterministic": False}})
     assert (weights(lab), lab.value("SELECT resumes FROM runs")) == (expected, 1)
     assert lab.sql("SELECT step, name, value FROM metrics ORDER BY ALL") == metrics
     replay = lab.replay(lab.value("SELECT run_id FROM runs"))
     assert replay.mean_return == replay.stored_return
+
+
+@pytest.mark.slow
+def test_where_the_game_cannot_go_on_it_loses_only_its_open_trajectories(lab):
+    train_with_a_crash(lab, suite_of(PPO | MEMORY, stand_in("--observation", "vector")))
+    assert lab.sql("SELECT steps, resumes, dropped_episodes > 0 AS dropped FROM runs") == [
+        {"steps": 120, "resumes": 1, "dropped": True}
+    ]
+    lost = 120 - last(lab, "Step") - last(lab, "Steps in Open Trajectories")
+    assert 0 < lost < 3 * PPO["time_horizon"]
+
+
+def test_no_library_of_stepmarks_is_part_of_its_fingerprint(lab):
+    with lab.in_this_process():
+        (pair,) = stepmark.validate(lab.suite(suite_of(game={"use": "clock"}))).pairs
+    assert pair.code.versions == {}
+    assert any(name.endswith("remote/training.py") for name in pair.code.parts)
 
 
 def test_a_loaded_policy_remembers_an_episode_and_forgets_it_at_the_next(lab):
