@@ -45,9 +45,9 @@ class Run(Task):
 
 @dataclass(frozen=True)
 class Batch:
-    """The observations to act on, one row for each evaluation episode.
+    """The observations to act on, one row for each copy that is being evaluated.
 
-    Rows keep their place until every episode has ended, so a policy may keep a memory for each.
+    Rows keep their place, so a policy may keep a memory for each, which it clears where `episode_starts` is true.
     In a stack, the rows come seed by seed, the same number for each.
     """
 

@@ -122,41 +122,38 @@ class Evaluator:
 
     def score(self, algorithm: BaseAlgorithm, watch: Onlooker | None = None, verify: bool = False) -> list[Score]:
         """A score for each run in the stack. With `verify`, the best episode is played again alone, and must repeat."""
-        episodes = self._settings.evaluation.episodes
         apart = isolated(self._seeds[0], "evaluation", [algorithm, self._environment], self._modules)
         with self._borrow_lanes() as lanes, apart:
-            firsts = range(0, episodes, lanes.count // len(self._seeds))
-            waves = [
-                self._rollout(algorithm, lanes, first, watch, verify and not (first or self._renews))
-                for first in firsts
-            ]
-        returns, reported, capped = (np.hstack(parts)[:, :episodes] for parts in zip(*waves, strict=True))
-        has_wins = self._settings.win_above is not None or not np.isnan(reported).all()
-        won = self._settings.won(returns, reported == 1)
-        return [Score(*row, has_wins) for row in zip(returns, won, capped, strict=True)]
+            sheet = _Sheet(self._seeds, lanes.count, self._settings.evaluation.episodes)
+            while (first := int(sheet.upcoming.min())) < self._settings.evaluation.episodes:
+                self._rollout(algorithm, lanes, sheet, first, watch, verify and not (first or self._renews))
+        has_wins = self._settings.win_above is not None or not np.isnan(sheet.reported).all()
+        won = self._settings.won(sheet.returns, sheet.reported == 1)
+        return [Score(*row, has_wins) for row in zip(sheet.returns, won, sheet.capped, strict=True)]
 
     def _rollout(
-        self, algorithm: BaseAlgorithm, lanes: Lanes, first: int, watch: Onlooker | None, verify: bool
-    ) -> list[np.ndarray]:
-        """Play one episode in each lane. Gives returns, wins (NaN if none is reported) and cuts, as (runs, width)."""
-        evaluation, width = self._settings.evaluation, lanes.count // len(self._seeds)
-        episodes = range(first, first + width)
+        self, algorithm: BaseAlgorithm, lanes: Lanes, sheet: "_Sheet", first: int, watch: Onlooker | None, verify: bool
+    ) -> None:
+        """Reset all lanes, and play one episode in each.
+
+        An external game's lanes cannot wait, and are slow to reset together. So each goes straight on to its next
+        episode, unless its last one was cut.
+        """
+        evaluation, goes_on = self._settings.evaluation, self._environment.external and lanes.count > 1
         rngs = [np.random.default_rng(derive(seed, "evaluation actions", first)) for seed in self._seeds]
-        active = np.arange(lanes.count)
-        seeds = [derive(s, "evaluation", e) for s in self._seeds for e in episodes]
-        observations = lanes.reset(active, None if self._in_turn and first else seeds)
-        active = active[first + active % width < evaluation.episodes]
-        returns, won, capped = np.zeros(lanes.count), np.full(lanes.count, np.nan), np.zeros(lanes.count, bool)
+        seeds = sheet.seeds(everyone := np.arange(lanes.count))
+        observations, active = lanes.reset(everyone, None if self._in_turn and first else seeds), sheet.due(everyone)
+        returns, lengths = np.zeros(lanes.count), np.zeros(lanes.count, int)
+        starts = np.ones(lanes.count, bool)
         history: list[tuple[np.ndarray, Any]] = []
         masks, actions = lanes.action_masks(), Actions(lanes.action_space)
 
         def on_stray(row: int, why: str) -> None:
-            self._fail(active[row] // width, why)
+            self._fail(active[row] // sheet.width, why)
 
         if watch:
             watch(lanes, active)
-        for elapsed in range(evaluation.max_episode_steps):
-            starts = np.full(lanes.count, elapsed == 0)
+        while active.size:
             batch = Batch(self._normalizer.observations(observations), masks, starts, evaluation.deterministic, rngs)
             chosen = actions.shaped(
                 algorithm.act(batch), lanes.count, "act must return one action for each observation"
@@ -166,22 +163,50 @@ class Evaluator:
             step = lanes.step(active, taken)
             self.steps += 1
             returns[active] += step.rewards
-            won[active] = np.nan if step.won is None else step.won  # as in training, an episode's last step decides
+            lengths[active] += 1
             if watch:
                 watch(lanes, active)
-            # An ended lane keeps its last live observation and mask, so the policy never sees a terminal one.
-            going = np.flatnonzero(~(step.terminated | step.truncated))
-            active = active[going]
-            if not active.size:
-                break
-            observations = with_rows(observations, active, take(step.observations, going))
-            if masks is not None:
-                masks = with_rows(masks, active, take(lanes.action_masks(), active))
-        capped[active] = True
+            ended, starts, seen = step.terminated | step.truncated, np.zeros(lanes.count, bool), step.observations
+            if (over := ended | (lengths[active] == evaluation.max_episode_steps)).any():
+                # As in training, an episode's last step decides whether it was won.
+                sheet.enter(active[over], returns, np.nan if step.won is None else step.won[over], ~ended[over])
+                if goes_on and (again := sheet.due(active[ended])).size:
+                    returns[again], lengths[again], starts[again] = 0, 0, True
+                    seen = with_rows(seen, np.flatnonzero(starts[active]), lanes.reset(again, sheet.seeds(again)))
+                # An ended lane keeps its last live observation and mask, so the policy never sees a terminal one.
+                going = np.flatnonzero(~over | starts[active])
+                active, seen = active[going], take(seen, going)
+            if active.size:
+                observations = with_rows(observations, active, seen)
+                masks = None if masks is None else with_rows(masks, active, take(lanes.action_masks(), active))
         if history:
             best = history[0][0][returns[history[0][0]].argmax()]
             self._verify(lanes, best, seeds[best], history, returns[best])
-        return [values.reshape(len(self._seeds), -1) for values in (returns, won, capped)]
+
+
+class _Sheet:
+    """The results of each run's episodes. These are dealt to its lanes in advance, whatever their lengths."""
+
+    def __init__(self, seeds: Sequence[int], lanes: int, episodes: int) -> None:
+        self._seeds, self._episodes, self.width = seeds, episodes, lanes // len(seeds)
+        self.upcoming = np.arange(lanes) % self.width
+        """The number of the episode that each lane plays next."""
+        self.returns, self.reported = np.zeros((2, len(seeds), episodes))
+        """`reported` is whether the game reported a win, or NaN if it reports none."""
+        self.capped = np.zeros((len(seeds), episodes), bool)
+
+    def due(self, lanes: np.ndarray) -> np.ndarray:
+        return lanes[self.upcoming[lanes] < self._episodes]
+
+    def seeds(self, lanes: np.ndarray) -> list[int]:
+        episodes = zip((lanes // self.width).tolist(), self.upcoming[lanes].tolist(), strict=True)
+        return [derive(self._seeds[run], "evaluation", episode) for run, episode in episodes]
+
+    def enter(self, lanes: np.ndarray, returns: np.ndarray, reported: Any, capped: np.ndarray) -> None:
+        """`returns` has those of all lanes."""
+        cells = lanes // self.width, self.upcoming[lanes]
+        self.returns[cells], self.reported[cells], self.capped[cells] = returns[lanes], reported, capped
+        self.upcoming[lanes] += self.width
 
 
 def _leak(where: str) -> EnvironmentMistake:

@@ -125,6 +125,8 @@ class Trainer:
         job, settings = self.job, self.job.settings
         seed_globals(job.seeds[0], "training", self._modules)
         environment = self.environment = make_environment(registry, settings, render_mode)
+        if self._folder:
+            environment.warn = self._warn  # type: ignore[assignment, method-assign]
         algorithm_class = registry.algorithms[settings.algorithm]
         params = algorithm_class.Params.model_validate(settings.params)
 
