@@ -1,6 +1,9 @@
 # The paper's comparison, with its budgets, on your own builds of Unity's Basic and GridWorld.
 # Run it from a folder that has them in builds/. docs/unity.md says how to build them.
-description: Q-learning, DQN, PPO and SAC on Unity builds of Basic and GridWorld.
+#
+# Since package 2.0, Unity's GridWorld is another game than the paper's: each episode draws which piece is the goal, and
+# a second sensor tells. `observation: pixels` refuses such a build. Remove the Vector Sensor component from its agent.
+description: Q-learning, DQN, PPO and SAC on Unity builds of Basic and the one-goal GridWorld.
 seeds: 5
 environments:
   basic:
@@ -24,6 +27,7 @@ algorithms:
   # It gives no values, so the numbers are Stepmark's.
   dqn:
     environments: [gridworld]
+    observation: pixels  # alone: the two-goal GridWorld of package 2.0 and later is not the paper's game
     steps: 60k
     params:
       image_encoder: nature
@@ -52,6 +56,7 @@ algorithms:
   # Stepmark's PPO and SAC, with the settings that Unity gives its own for GridWorld, on the scene's nine agents.
   ppo:
     environments: [gridworld]
+    observation: pixels  # alone: the two-goal GridWorld of package 2.0 and later is not the paper's game
     steps: 250k
     params:
       <<: &unity
@@ -80,6 +85,7 @@ algorithms:
       share_features_extractor: false
   sac:
     environments: [gridworld]
+    observation: pixels  # alone: the two-goal GridWorld of package 2.0 and later is not the paper's game
     steps: 130k
     params:
       <<: *unity

@@ -2,7 +2,6 @@
 
 import atexit
 import warnings
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import UnityParams
@@ -26,7 +25,8 @@ class Reports(NamedTuple):
 
 
 class Client(UnityEnvironment):
-    def __init__(self, command: list[str], folder: Path, params: UnityParams, seed: int, log_file: Path | None) -> None:
+    def __init__(self, link: Link, params: UnityParams, seed: int, areas: int) -> None:
+        """`areas` is for a Training Area Replicator, and other scenes ignore it."""
         engine, parameters, self.stats = (
             EngineConfigurationChannel(),
             EnvironmentParametersChannel(),
@@ -35,15 +35,10 @@ class Client(UnityEnvironment):
         engine.set_configuration_parameters(time_scale=params.time_scale, **_ENGINE)
         for name, value in params.environment_parameters.items():
             parameters.set_float_parameter(name, value)
-        headless = ["-nographics", "-batchmode"] if params.no_graphics else []
-        self._link = Link([*command, *params.args, *headless], folder, log_file, params.timeout)
-        self.failure = self._link.process.failure
+        self._link, self.failure = link, link.peer.failure
         try:  # with no file to launch, the client waits for a player to dial, as it does for the Editor
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # its use of distutils
-                super().__init__(seed=seed % 2**31, side_channels=[engine, parameters, self.stats])
-        except BaseException:
-            self._link.close()
-            raise
+                super().__init__(seed=seed % 2**31, side_channels=[engine, parameters, self.stats], num_areas=areas)
         finally:
             atexit.unregister(self._close)
 
@@ -58,7 +53,7 @@ class Client(UnityEnvironment):
         greeting = super()._send_academy_parameters(parameters)
         version = greeting.rl_initialization_output.communication_version
         if version.partition(".")[0] != self.API_VERSION.partition(".")[0]:
-            cure = "rebuild it with a com.unity.ml-agents package from 1.0 to 3.0"
+            cure = "rebuild it with a com.unity.ml-agents package from 1.0 to 4.x"
             raise self.failure(f"speaks protocol {version or 'unknown'}, and the client {self.API_VERSION}; {cure}")
         return greeting
 

@@ -9,14 +9,12 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any
+from typing import Any, Protocol
 
 import grpc
 
-from .process import Process
 from .protocol import CLOSING, OK, UNLIMITED, Message, service
 
 _GLANCE = 0.1
@@ -25,20 +23,39 @@ _FAREWELL = 5
 """The seconds that a player gets to quit by itself."""
 
 
-class Link:
-    """Launches a player and exchanges messages with it. The methods are those of the client's `Communicator`."""
+class Peer(Protocol):
+    """What dials: a player's process, or the Editor."""
 
-    def __init__(self, command: list[str], folder: Path, log_file: Path | None, timeout: float) -> None:
+    cure_for_no_call: str
+
+    def exit(self, patience: float = 0) -> str | None:
+        """How it ended, if it has or does within so many seconds."""
+
+    def failure(self, cause: str) -> Exception:
+        """Give it up, and return the error to raise."""
+
+    def close(self) -> None: ...
+
+
+class Link:
+    """Exchanges messages with one peer. The methods are those of the client's `Communicator`."""
+
+    def __init__(self, start: Callable[[int], Peer], timeout: float, port: int = 0) -> None:
+        """`start` is given the port, once it is open. By default that is any free one."""
         self._timeout = timeout
         self._requests: SimpleQueue[Any] = SimpleQueue()
         self._replies: SimpleQueue[Any] = SimpleQueue()
         self._thread = _Daemon()
         self._server = grpc.server(self._thread, options=[*UNLIMITED, ("grpc.so_reuseport", 0)])
         service.add_UnityToExternalProtoServicer_to_server(self, self._server)
-        port = self._server.add_insecure_port("127.0.0.1:0")
+        try:
+            port = self._server.add_insecure_port(f"127.0.0.1:{port}")
+        except RuntimeError as error:
+            self._thread.shutdown()
+            raise OSError(str(error)) from None
         self._server.start()
         try:
-            self.process = Process([*command, "--mlagents-port", str(port)], folder, log_file)
+            self.peer = start(port)
         except BaseException:
             self._stop_serving()
             raise
@@ -52,7 +69,7 @@ class Link:
         return reply
 
     def initialize(self, inputs: Any, poll: object = None) -> Any:
-        cure = "check that its scene has an Agent, and that it has a display or no_graphics; or raise timeout"
+        cure = f"{self.peer.cure_for_no_call}; or raise timeout"
         greeting = self._receive("before it connected", f"did not connect within {self._timeout:g} s; {cure}")
         self._send(inputs)
         self._receive("during the handshake", f"left the handshake unanswered for {self._timeout:g} s")
@@ -66,13 +83,13 @@ class Link:
     def close(self) -> None:
         self._replies.put(Message(header={"status": CLOSING}))
         try:
-            self.process.exit(patience=min(self._timeout, _FAREWELL))
+            self.peer.exit(patience=min(self._timeout, _FAREWELL))
         finally:
-            self.process.close()
+            self.peer.close()
             self._stop_serving()
 
     def _stop_serving(self) -> None:
-        self._server.stop(None).wait()
+        self._server.stop(grace=1).wait()  # for the Editor to hear that it is to stop
         self._thread.shutdown()
 
     def _send(self, inputs: Any) -> None:
@@ -84,11 +101,11 @@ class Link:
             with suppress(Empty):
                 request = self._requests.get(timeout=min(left, _GLANCE))
                 if request.header.status != OK:
-                    raise self.process.failure(f"quit {when}")
+                    raise self.peer.failure(f"quit {when}")
                 return request.unity_output
-            if ending := self.process.exit():
-                raise self.process.failure(f"{ending} {when}")
-        raise self.process.failure(silence)
+            if ending := self.peer.exit():
+                raise self.peer.failure(f"{ending} {when}")
+        raise self.peer.failure(silence)
 
 
 class _Daemon(Executor):

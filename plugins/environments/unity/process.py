@@ -20,7 +20,9 @@ class PlayerError(RuntimeError):
 
 
 class Process:
-    def __init__(self, command: list[str], folder: Path, log_file: Path | None) -> None:
+    cure_for_no_call = "check that its scene has an Agent, and that it has a display or no_graphics"
+
+    def __init__(self, command: list[str], folder: Path, log_file: Path | None, port: int) -> None:
         with ExitStack() as resources:
             if not log_file:
                 log_file = Path(resources.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))) / "player.log"
@@ -30,7 +32,7 @@ class Process:
             resources.callback(self._drop_empty_output)
             script = [sys.executable, "-I", keeper.__file__]
             guard = resources.enter_context(subprocess.Popen(script, stdin=subprocess.PIPE, start_new_session=True))
-            self._player = self._start([*command, "-logFile", str(self._log)], folder)
+            self._player = self._start([*command, "--mlagents-port", str(port), "-logFile", str(self._log)], folder)
             resources.callback(self._player.wait)
             resources.callback(guard.kill)
             resources.callback(keeper.end, self._player.pid)
@@ -55,14 +57,12 @@ class Process:
                 raise PlayerError(f"{command[0]} cannot be run ({error.strerror}); {cure}") from None
 
     def exit(self, patience: float = 0) -> str | None:
-        """How the player ended, if it has or does within so many seconds."""
         with suppress(subprocess.TimeoutExpired):
             code = self._player.wait(patience)
             return f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
         return None
 
     def failure(self, cause: str) -> PlayerError:
-        """End the player, and give the error to raise."""
         keeper.end(self._player.pid)
         lines = [line for file in (self._printed, self._log) for line in last_lines(file, _LOG_LINES)]
         log = (

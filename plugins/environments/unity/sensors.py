@@ -43,7 +43,7 @@ class Sensors:
                 raise InputError(f"{name} is a camera, which sees nothing with no_graphics; set no_graphics to false")
         parts: dict[str, spaces.Space] = {name: sensor.space for name, sensor in self._sensors.items()}
         self.space = spaces.Dict(parts) if len(parts) > 1 else parts[names[0]]
-        self.space.sensors = [  # type: ignore[attr-defined]
+        vars(self.space)["sensors"] = [
             {
                 "key": key if len(parts) > 1 else None,
                 "name": sent.name,

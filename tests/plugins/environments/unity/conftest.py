@@ -53,6 +53,41 @@ def suite():
     return suite
 
 
+@pytest.fixture
+def rightward(lab):
+    """The keys of a suite whose algorithm walks right in Basic, and fails if it is scored from an unclean start."""
+    source = """
+        import numpy as np
+
+        from benchmark_core import Params, VectorAlgorithm, hookimpl
+
+        class Rightward(VectorAlgorithm):
+            name = "rightward"
+
+            class Params(Params):
+                n_envs: int = 1
+
+            def learn(self, envs):
+                envs.reset()
+                while True:
+                    envs.step(np.full(envs.num_envs, 2))
+
+            def act(self, batch):
+                for frames in batch.observations[batch.episode_starts]:
+                    assert np.flatnonzero(frames).tolist() == [len(frames) - 6], frames
+                return np.full(len(batch), 2)
+
+            def load(self, folder):
+                pass
+
+        @hookimpl
+        def register_algorithms():
+            return [Rightward]
+    """
+    plugins = [str(lab.write("rightward.py", source))]
+    return lambda n_envs=1: {"plugins": plugins, "algorithms": {"rightward": {"params": {"n_envs": n_envs}}}}
+
+
 @pytest.fixture(autouse=True)
 def no_player_is_left(lab):
     yield

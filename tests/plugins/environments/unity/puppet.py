@@ -98,11 +98,18 @@ def speaks_another_protocol():
     academy.exchange({})
 
 
-def out_of_step():
+def changes_behavior():
+    """As WallJump's agents do, with `SetModel`."""
+    connect(A=discrete(2), B=discrete(2))
+    send(agent(0))
+    forever(agent(0, done=True), B=[agent(0)])
+
+
+def teams():
     connect()
-    send(agent(0), agent(1))
-    send(agent(0), agent(1))
-    forever(agent(0))
+    academy.behaviors["A?team=1"] = discrete(2)
+    while True:
+        academy.exchange({"A?team=0": [agent(0)], "A?team=1": [agent(1)]})
 
 
 def two_behaviors():
@@ -136,20 +143,11 @@ def mirror():
         actions = send(*(agent(i, picture, everyone, action_mask=mask) for i in range(3)))
 
 
-def targets():
-    """Four agents, each shown a number and paid for a continuous action near it."""
-    rng = connect(A={"action_spec": {"num_continuous_actions": 1}})
-    terminals = []
-    while True:
-        wanted = rng.uniform(-1, 1, 4)
-        actions = send(*terminals, *(agent(i, vector([wanted[i]])) for i in range(4))) or []
-        terminals = [agent(i, done=True, reward=-abs(action - wanted[i])) for i, (action,) in enumerate(actions)]
-
-
 def churn():
     """Five agents that report in any order. Each observes its episode's serial number, its age and its last action.
 
     The reward is the serial number times the action. An episode ends at random, and is interrupted if that is odd.
+    With the detail `unruly`, each decides at random times, so a successor may come long after an agent has left.
     """
     rng, serials = connect(), count(1)
 
@@ -162,14 +160,14 @@ def churn():
         return agent(each["id"], observation, reward=each["serial"] * each["action"], **fields)
 
     agents, terminals = [born() for _ in range(5)], [agent(999, vector([0, 0, 0]), done=True, reward=50)]
-    while True:
+    for tick in count():
         if terminals and rng.random() < 0.5:
             send(*terminals)
             terminals = []
-        rng.shuffle(agents)
-        actions = send(*terminals, *map(report, agents))
+        deciding = [i for i in rng.permutation(5) if options.detail != "unruly" or not tick or rng.random() < 0.4]
+        actions = send(*terminals, *(report(agents[i]) for i in deciding))
         terminals = []
-        for i, (action,) in enumerate(actions):
+        for i, (action,) in zip(deciding, actions, strict=True):
             each = agents[i]
             each.update(age=each["age"] + 1, action=action)
             if rng.random() < 0.3:
@@ -180,13 +178,14 @@ def churn():
 def short_and_long():
     """Four agents. Each episode lasts 1 step or 30, evenly, and pays 1 a step."""
     rng = connect()
-    while True:
-        left, infos = rng.choice([1, 30], 4), [agent(i, reward=1000) for i in range(4)]  # left over from before a reset
-        while send(*infos) is not None:
-            left -= 1
-            infos = [agent(i, reward=1, done=True) for i in np.flatnonzero(left == 0)]
-            infos += [agent(i, reward=float(left[i] > 0)) for i in range(4)]
-            left = np.where(left, left, rng.choice([1, 30], 4))
+    with Path("launches").open("a") as launches:
+        print(options.logFile.stem, file=launches)
+    left, infos = rng.choice([1, 30], 4), [agent(i, reward=1000) for i in range(4)]  # earned before any decision
+    while send(*infos) is not None:
+        left -= 1
+        infos = [agent(i, reward=1, done=True) for i in np.flatnonzero(left == 0)]
+        infos += [agent(i, reward=float(left[i] > 0)) for i in range(4)]
+        left = np.where(left, left, rng.choice([1, 30], 4))
 
 
 def recording():

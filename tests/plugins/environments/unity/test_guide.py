@@ -21,11 +21,21 @@ def build(lab, name, args):
 @posix
 def test_the_guides_suite_goes_from_a_build_to_a_report(lab):
     build(lab, "GridWorld.x86_64", "--areas 9 --observation vector")
-    (suite,) = re.findall(r"(?s)```yaml\n(.*?) *```", GUIDE)
+    suite, _ = re.findall(r"(?s)```yaml\n(.*?) *```", GUIDE)
     overrides = {"seeds": 1, "steps": 18, "evaluation.episodes": 2}
     completion = lab.train(textwrap.dedent(suite), overrides=overrides)
     assert completion.completed == 2
     assert lab.command("report", completion.suite).returncode == 0
+
+
+@posix
+def test_the_papers_suite_refuses_the_two_goal_gridworld(lab):
+    build(lab, "Basic", "--game basic")
+    build(lab, "GridWorld", "--game two-goals")
+    with pytest.raises(stepmark.InputError) as refusal, lab.in_this_process():
+        stepmark.validate("paper-unity")
+    assert len(refusal.value.problems) == 3
+    assert all("gridworld has no observation 'pixels'" in problem for problem in refusal.value.problems)
 
 
 @posix

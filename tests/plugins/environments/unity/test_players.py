@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from benchmark_plugins.environments.unity import Unity
+from benchmark_plugins.environments.unity import Unity, builds
 from benchmark_plugins.environments.unity.builds import command_of
 from benchmark_plugins.environments.unity.process import PlayerError
 
@@ -21,7 +21,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signa
     [
         (["fails_at_once"], "exited with code 3 before it connected"),
         (["fails_in_the_handshake"], "exited with code 3 during the handshake"),
-        (["speaks_another_protocol"], "speaks protocol 0.15.0, and the client 1.5.0"),
+        (["speaks_another_protocol"], "speaks protocol 0.15.0, and the client 1.5.0.*package from 1.0 to 4.x"),
     ],
 )
 def test_a_player_that_cannot_start_says_why_with_its_log(launch, puppet, act, cause):
@@ -126,6 +126,21 @@ def test_a_build_is_its_executable_and_its_data_but_not_its_timers(lab, player, 
     game.folder = lab.folder
     assert command_of(player, lab.folder) == [str(lab.folder / executable)]
     assert {file for part in game.dependencies() for file in [part, *part.rglob("*")] if file.is_file()} == files
+
+
+@pytest.mark.parametrize("suffix", [".exe", ".x86_64"])
+def test_a_builds_folder_is_searched_for_the_executable_that_has_data(lab, monkeypatch, suffix):
+    monkeypatch.setattr(builds, "_SUFFIX", suffix)
+    lab.write(f"Build [2]/UnityCrashHandler64{suffix}", "")
+    parts = [
+        lab.write(f"Build [2]/{name}", "") for name in (f"My Game{suffix}", "My Game_Data/level0", "UnityPlayer.dll")
+    ]
+    assert command_of("Build [2]", lab.folder) == [str(parts[0])]
+    assert set(builds.files_of("Build [2]", lab.folder)) == set(parts)
+    for name in (f"Old{suffix}", "Old_Data/level0"):
+        lab.write(f"Build [2]/{name}", "")
+    with pytest.raises(FileNotFoundError, match=rf"several Unity players \(My Game{suffix}, Old{suffix}\)"):
+        command_of("Build [2]", lab.folder)
 
 
 def test_without_the_extra_unity_says_what_to_install_and_nothing_loads_grpc(lab, stand_in, suite):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from benchmark_plugins.environments.basic import RIGHT, STAY
 from benchmark_plugins.environments.gridworld import GridWorld
 
 ONE = np.arange(1)
@@ -49,9 +50,9 @@ def test_unitys_recordings_give_their_observations_rewards_and_ends(lab, launch,
     assert [actions[0] for actions in received if actions] == np.clip(taken, -1, 4 if ends else 1).tolist()
 
 
-@pytest.mark.parametrize("count", [1, 3, 5])
-def test_rewards_reach_the_right_lane_when_ids_and_order_change(launch, puppet, count):
-    scene, lanes, rng = launch(puppet("churn"), count, seed=count), np.arange(count), np.random.default_rng(0)
+@pytest.mark.parametrize(("act", "count"), [("churn", 1), ("churn", 3), ("churn", 5), ("churn unruly", 1)])
+def test_rewards_reach_the_right_lane_when_ids_order_and_timing_change(launch, puppet, act, count):
+    scene, lanes, rng = launch(puppet(*act.split()), count, seed=count), np.arange(count), np.random.default_rng(0)
     observations, ends = scene.reset(lanes), 0
     for _ in range(200):
         serials, ages, _ = observations.T
@@ -90,6 +91,40 @@ def test_continuous_actions_are_clipped_to_their_space(launch, puppet):
     assert scene.step(ONE, np.array([[0.25, -7]])).observations["Actions"].tolist() == [[0.25, -1, 0, 0, 0, 0]]
 
 
+def test_continuous_and_discrete_actions_both_arrive_and_masks_cover_the_branches(launch, stand_in):
+    scene, lanes = launch(stand_in("--game targets --continuous 2 --branches 3 4 --areas 3"), 2), np.arange(2)
+    assert scene.action_space == spaces.Tuple((spaces.Box(-1, 1, (2,)), spaces.MultiDiscrete([3, 4])))
+    numbers, shown = np.hsplit(scene.reset(lanes), [2])
+    right = np.transpose([branch.argmax(1) for branch in np.hsplit(shown * scene.action_masks(), [3])])
+    right[1, 0] = (right[1, 0] + 1) % 3
+    assert scene.step(lanes, (numbers, right)).rewards == pytest.approx([1, 0.75])
+
+
+def test_agents_with_another_decision_step_idle_while_those_that_keep_together_are_driven(lab, launch, stand_in):
+    scene, lanes = launch(stand_in("--game basic --areas 4 --decision-period 3 --decision-step 0 1"), 9), np.arange(2)
+    assert scene.count == 2
+    steps = [scene.step(lanes, np.array([RIGHT, STAY])) for _ in range(5)]
+    assert sum(step.rewards for step in steps) == pytest.approx([0.96, -0.05])
+    assert steps[-1].terminated.tolist() == [True, False]
+
+
+def test_the_two_goal_gridworld_pays_for_the_piece_that_its_second_sensor_names(launch, stand_in):
+    env = launch(stand_in("--game two-goals --observation vector", environment_parameters={"size": 2})).as_env()
+    assert list(env.observation_space) == ["Goal", "board"]
+    assert env.observation_space.sensors == [
+        {"key": "board", "name": "board", "shape": [12], "channels_first": False, "goal": False},
+        {"key": "Goal", "name": "Goal", "shape": [2], "channels_first": False, "goal": True},
+    ]
+    outcomes, rng = set(), np.random.default_rng(0)
+    for _ in range(30):
+        goal, over = env.reset()[0]["Goal"].argmax(), False
+        while not over:
+            seen, reward, over, *_ = env.step(rng.integers(5))
+        agent, plus, _ = seen["board"].reshape(3, 4).argmax(1)
+        outcomes.add((("plus", "cross")[goal], "plus" if agent == plus else "cross", reward))
+    assert outcomes == {("plus", "plus", 1), ("plus", "cross", -1), ("cross", "plus", -1), ("cross", "cross", 1)}
+
+
 def test_a_message_over_4_mib_arrives_whole(launch, puppet):
     scene = launch(puppet("big_camera"), seed=5)
     sent = np.random.default_rng(5).integers(256, size=(700, 700, 3), dtype=np.uint8)
@@ -107,12 +142,17 @@ def test_a_named_behavior_is_driven_alone(launch, puppet, behavior, width, rewar
 @pytest.mark.parametrize(
     ("act", "params", "reason"),
     [
-        ("out_of_step", {}, "the agents of A?team=0 are out of step"),
+        ("churn", {"args": ["churn", "unruly"]}, "decide at different times, or come and go"),
+        ("changes_behavior", {}, "an agent changed its behaviour from A?team=0 to B?team=0"),
+        ("teams", {}, "form teams, whose scores depend on each other's play"),
         ("two_behaviors", {}, "several behaviours; set behavior to one of A?team=0, B?team=0"),
         ("two_behaviors", {"behavior": "C"}, "no behaviour C; set behavior to one of A?team=0, B?team=0"),
         ("groups", {}, "groups with shared rewards"),
         ("mirror", {"no_graphics": True}, "Top_Camera is a camera, which sees nothing with no_graphics"),
         ("mirror", {"args": ["-logFile", "mine.log"]}, "Stepmark gives each player its own -logFile"),
+        ("mirror", {"time_scale": 0.5}, "Unity runs any time_scale under 1 as 1"),
+        ("mirror", {"player": "editor"}, "the Editor is already running, so it takes no args"),
+        ("mirror", {"player": "editor", "args": [], "time_scale": 101}, "any time_scale over 100 as 100"),
     ],
 )
 def test_a_scene_that_would_be_misread_is_refused_before_anything_trains(lab, puppet, suite, act, params, reason):
