@@ -18,6 +18,7 @@ def end(player: int) -> None:
             for process in [psutil.Process(player), *psutil.Process(player).children(recursive=True)]:
                 with suppress(psutil.Error):
                     process.kill()
+                    process.wait(5)  # until then it holds its log, which the next launch replaces
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(player, signal.SIGKILL)

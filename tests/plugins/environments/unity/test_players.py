@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -101,14 +101,14 @@ def test_a_script_that_never_closes_its_environment_ends_and_so_does_the_player(
             lab.wait_for(lambda pid=pid: not lab.alive([psutil.Process(int(pid))]))
 
 
-def test_players_are_awaited_on_loopback_ports_of_their_own(launch, stand_in):
-    def listening():
-        return {each.laddr for each in psutil.Process().net_connections() if each.status == psutil.CONN_LISTEN}
-
-    before = listening()
-    for _ in range(2):
-        launch(stand_in("--game basic"))
-    assert [address.ip.removeprefix("::ffff:") for address in listening() - before] == ["127.0.0.1"] * 2
+def test_players_are_awaited_on_loopback_ports_of_their_own(stand_in):
+    game, here = Unity(Unity.Params(**stand_in("--game basic"))), psutil.Process()
+    with closing(game.launch(1, 0, None, print)), closing(game.launch(1, 0, None, print)):
+        commands = [child.cmdline() for child in here.children()]
+        ports = {int(words[words.index("--mlagents-port") + 1]) for words in commands if "--mlagents-port" in words}
+        sockets = here.net_connections() or psutil.net_connections()  # Wine does not say whose they are
+    addresses = [each.laddr for each in sockets if each.status == psutil.CONN_LISTEN and each.laddr.port in ports]
+    assert [address.ip.removeprefix("::ffff:") for address in addresses] == ["127.0.0.1"] * 2
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """What a scene reports reaches the right lane, and a scene that cannot be read correctly is refused."""
 
+import ctypes
 import os
 import runpy
+import sys
 from ast import literal_eval
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +16,7 @@ from benchmark_plugins.environments.basic import RIGHT, STAY
 from benchmark_plugins.environments.gridworld import GridWorld
 
 ONE = np.arange(1)
+WINE = sys.platform == "win32" and hasattr(ctypes.cdll.ntdll, "wine_get_version")
 
 
 @pytest.mark.parametrize("name", ["Expert3DBall", "ExpertBasic", "ExpertGrid"])
@@ -125,6 +128,7 @@ def test_the_two_goal_gridworld_pays_for_the_piece_that_its_second_sensor_names(
     assert outcomes == {("plus", "plus", 1), ("plus", "cross", -1), ("cross", "plus", -1), ("cross", "cross", 1)}
 
 
+@pytest.mark.skipif(WINE, reason="Wine sends only part of a large write, and then gRPC aborts the player")
 def test_a_message_over_4_mib_arrives_whole(launch, puppet):
     scene = launch(puppet("big_camera"), seed=5)
     sent = np.random.default_rng(5).integers(256, size=(700, 700, 3), dtype=np.uint8)
