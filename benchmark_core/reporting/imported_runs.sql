@@ -7,7 +7,7 @@ WITH runs AS (
         arg_max(return, coalesce(step, 0)) AS final_return,
         arg_max_null(win_rate, coalesce(step, 0)) AS final_win_rate,
         arg_max_null(seconds, coalesce(step, 0)) AS train_seconds,
-        sum(md5_number_lower(to_json((seed, step, return, win_rate, seconds)))) AS content
+        sum(md5_number_lower(to_json((seed, step, return, win_rate, seconds, capped)))) AS content
     FROM scores GROUP BY algorithm, environment, seed
 )
 SELECT

@@ -29,7 +29,7 @@ from .score_table import check_scores
 from .versions import Versions
 
 _EVALUATIONS = """
-    SELECT training_id AS run_id, step, seconds, return AS mean_return, win_rate
+    SELECT training_id AS run_id, step, seconds, return AS mean_return, win_rate, capped
     FROM scores JOIN imported_runs USING (algorithm, environment, seed) WHERE step IS NOT NULL ORDER BY run_id, step
 """
 

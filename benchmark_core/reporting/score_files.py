@@ -20,9 +20,10 @@ COLUMNS = {
     "step": ("step", "steps", "timestep", "timesteps", "global_step"),
     "win_rate": ("win_rate",),
     "seconds": ("seconds",),
+    "capped": ("capped",),
     "details": ("stepmark_details",),
 }
-"""The headings that each may have, the usual one first. Only files with details have the last three."""
+"""The headings that each may have, the usual one first. The last four are read only in a file with details."""
 REQUIRED = ("algorithm", "environment", "seed", "return")
 MOST_BYTES = 500_000_000
 MOST_ROWS = 10_000_000
@@ -131,7 +132,7 @@ def _headed(headings: Sequence[str]) -> dict[str, list[int]]:
 def _columns(path: Path, headings: Sequence[str]) -> dict[str, int]:
     found = _headed(headings)
     if "details" not in found:  # another program's may be in per cent, or count other time
-        found = {column: places for column, places in found.items() if column not in ("win_rate", "seconds")}
+        found = {column: places for column, places in found.items() if column not in ("win_rate", "seconds", "capped")}
     if missing := [column for column in REQUIRED if column not in found]:
         has = f" among {', '.join(map(repr, headings[:12]))[:300]}" if headings else ""
         raise InputError(f"{path}: there is no column {' or '.join(missing)}{has}; {_SHAPE}")

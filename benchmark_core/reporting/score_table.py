@@ -10,7 +10,7 @@ from .score_files import REQUIRED, ScoreFile
 
 MARKS = {"point": (".", ","), "comma": (",", ".")}
 """For each value of --decimal: the decimal mark, and the other, which may separate thousands."""
-_WHOLE, _DECIMAL = ("seed", "step"), ("return", "win_rate", "seconds")
+_WHOLE, _DECIMAL = ("seed", "step", "capped"), ("return", "win_rate", "seconds")
 _LABELS = ("algorithm", "environment")
 _MOST_NAMED = 10
 

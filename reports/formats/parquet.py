@@ -12,7 +12,10 @@ import duckdb
 from benchmark_core import InputError, Outcome, Report, RunResult
 
 _ROW = {"algorithm": "VARCHAR", "environment": "VARCHAR", "seed": "BIGINT", "step": "BIGINT[]"}
-_ROW |= dict.fromkeys(("return", "win_rate", "seconds"), "DOUBLE[]") | {"stepmark_details": "VARCHAR"}
+_ROW |= dict.fromkeys(("return", "win_rate", "seconds"), "DOUBLE[]") | {
+    "capped": "BIGINT[]",
+    "stepmark_details": "VARCHAR",
+}
 _COLUMNS = ("plugin", "params", "environment_plugin", "environment_params")
 """Of `Outcome.settings`, those that are columns of their own in `runs`."""
 _OF_OUTCOME = ("observation", "budget", "tuning", "threshold", "reference_low", "reference_high")
@@ -46,7 +49,8 @@ def _row(outcome: Outcome, run: RunResult) -> dict[str, Any]:
         **{name: getattr(run, name) for name in _OF_RUN},
         "provenance": provenance | own | {"trained_as": run.training_id},
     }
-    values = (outcome.algorithm, outcome.environment, run.seed, *zip(*points, strict=True), json.dumps(details))
+    series = *zip(*points, strict=True), [*[None] * (len(points) - 1), run.final_capped]
+    values = outcome.algorithm, outcome.environment, run.seed, *series, json.dumps(details)
     return dict(zip(_ROW, values, strict=True))
 
 

@@ -107,6 +107,13 @@ def test_the_gate_fails_on_a_worse_verdict_or_a_failed_run_and_warns_without_a_v
     assert (ran.returncode, ran.stderr) == (1, "demo/ppo is worse than demo@1/ppo on cart\n")
 
 
+def test_a_further_round_of_seeds_is_no_version(database):
+    results = database({("ppo", "x"): HIGH}, fingerprint="old")
+    for seeds in (3, 5):
+        database({("ppo", "x"): LOW[:seeds]}, into=results)
+    assert [o.final_return.value for o in report(["demo", "demo@1"], results).outcomes] == [2, 12]
+
+
 def test_bad_choices_are_told_their_cure(database):
     results = database({("ppo", "x"): LOW, ("dqn", "y"): LOW}, fingerprint="old")
     database({("ppo", "x"): LOW}, into=results)

@@ -157,12 +157,13 @@ def test_seeds_with_steps_of_their_own_make_one_curve(lab):
 
 
 def test_a_suites_parquet_file_stands_in_for_it_and_may_ship_with_it(lab, monkeypatch):
-    lab.train(SUITE)
+    lab.train(SUITE | {"evaluation": SUITE["evaluation"] | {"max_episode_steps": 15}})
     trained = report("mine", output="mine.parquet").outcomes[0]
     monkeypatch.setattr("benchmark_suites.__file__", str(shutil.copy("suite.yaml", lab.folder / "mine.yaml")))
     (shipped,) = report("mine@shipped", "elsewhere").outcomes
     same = ("final_return", "area_under_curve", "median_steps_to_threshold", "budget", "settings", "provenance")
     assert [getattr(shipped, name) for name in same] == [getattr(trained, name) for name in same]
+    assert [run.final_capped for run in shipped.runs] == [run.final_capped for run in trained.runs] != [0] * 3
     assert (shipped.imported, shipped.curves[0]) == (True, trained.curves[0])
     assert any("mine/random on cart = mine@shipped/random on cart" in n for n in report(["mine", "mine@shipped"]).notes)
     with pytest.raises(InputError, match="no suite named 'mina@shipped'; did you mean mine@shipped"):
