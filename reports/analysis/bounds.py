@@ -5,7 +5,7 @@ highest return seen, nor for a reference score.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -18,18 +18,29 @@ from .estimates import ANY, Bounds, cut, estimate, finite, series
 
 Extremes = Mapping[tuple[str, str], Bounds]
 """The lowest and highest return of an episode, by run_id and `evaluation` or `training`."""
+_SOURCES = ("evaluation", "training")
 _ROUNDING = 1e-6
 
 
 def within_bounds(grid: Grid, extremes: Extremes) -> tuple[dict[str, dict[str, Outcome]], list[str]]:
-    """Also gives notes on the environments whose bounds an episode has passed. None of their bounds is used."""
-    faults = {name: next(_contradictions(row, extremes), None) for name, row in grid.items()}
-    bounded = {
-        name: dict(row) if faults[name] else {algorithm: _bounded(outcome) for algorithm, outcome in row.items()}
-        for name, row in grid.items()
-    }
-    wrong = listed(f"{name} ({fault})" for name, fault in faults.items() if fault)
-    return bounded, [f"The return_bounds are wrong for {wrong}, so intervals there are not cut to them."] * bool(wrong)
+    """Also gives notes on the environments whose bounds a return has passed. None of their bounds is used."""
+    bounded, faults = {}, []
+    for name, row in grid.items():
+        pairs = [(outcome, _bounds_of(outcome, row.values())) for outcome in row.values()]
+        fault = next((found for pair in pairs for found in _contradictions(*pair, extremes)), None)
+        bounded[name] = dict(row) if fault else {pair[0].algorithm: _bounded(*pair) for pair in pairs}
+        faults += [f"{name} ({fault})"] if fault else []
+    note = f"The return_bounds do not hold for {listed(faults)}, so intervals there are not cut to them."
+    return bounded, [note] if faults else []
+
+
+def _bounds_of(outcome: Outcome, row: Iterable[Outcome]) -> dict[str, Bounds]:
+    """Imported scores that name no plugin are taken to be of the same game as the others, cut by any cap or none."""
+    lenders = [other for other in row if other.settings["environment_plugin"]]
+    if outcome.settings["environment_plugin"] or not lenders:
+        return {source: _declared(outcome, source) for source in _SOURCES}
+    lows, highs = zip(*(_declared(other, source) for other in lenders for source in _SOURCES), strict=True)
+    return dict.fromkeys(_SOURCES, (min(lows), max(highs)))
 
 
 def _declared(outcome: Outcome, source: str) -> Bounds:
@@ -37,28 +48,25 @@ def _declared(outcome: Outcome, source: str) -> Bounds:
     return -math.inf if low is None else low, math.inf if high is None else high
 
 
-def _contradictions(row: Mapping[str, Outcome], extremes: Extremes) -> Iterator[str]:
-    for outcome in row.values():
-        for source in "evaluation", "training":
-            low, high = _declared(outcome, source)
-            for seen in (end for run in outcome.runs for end in extremes.get((run.run_id, source), ())):
-                nearest = min(max(seen, low), high)
-                if not math.isclose(seen, nearest, rel_tol=_ROUNDING, abs_tol=_ROUNDING):
-                    yield f"an episode of {outcome.algorithm} returned {seen:.7g} in {source}, beyond {nearest:.7g}"
+def _contradictions(outcome: Outcome, bounds: Mapping[str, Bounds], extremes: Extremes) -> Iterator[str]:
+    for source, (low, high) in bounds.items():
+        for seen in (end for run in outcome.runs for end in extremes.get((run.run_id, source), ())):
+            nearest = min(max(seen, low), high)
+            if not math.isclose(seen, nearest, rel_tol=_ROUNDING, abs_tol=_ROUNDING):
+                yield f"{outcome.algorithm} has a return of {seen:.7g} in {source}, beyond {nearest:.7g}"
 
 
-def _bounded(outcome: Outcome) -> Outcome:
-    evaluation = _declared(outcome, "evaluation")
+def _bounded(outcome: Outcome, bounds: Mapping[str, Bounds]) -> Outcome:
+    evaluation = bounds["evaluation"]
     return replace(
         outcome,
         return_bounds=(finite(evaluation[0]), finite(evaluation[1])),
         final_return=_estimate(outcome.final_return, evaluation),
         area_under_curve=_estimate(outcome.area_under_curve, evaluation),
-        training_return=_estimate(outcome.training_return, _declared(outcome, "training")),
+        training_return=_estimate(outcome.training_return, bounds["training"]),
         trials=tuple(replace(each, final_return=_estimate(each.final_return, evaluation)) for each in outcome.trials),
         curves=tuple(
-            _curve(curve, _declared(outcome, curve.source)) if curve.measure == "return" else curve
-            for curve in outcome.curves
+            _curve(curve, bounds[curve.source]) if curve.measure == "return" else curve for curve in outcome.curves
         ),
     )
 

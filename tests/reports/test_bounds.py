@@ -59,7 +59,19 @@ def test_bounds_train_nothing_and_are_dropped_if_an_episode_passes_them(lab):
     report = stepmark.report(results=lab.results)
     assert report.outcomes[0].final_return == plain
     assert plain.high > in_evaluations
-    assert any("return_bounds are wrong for lottery" in note and "in training" in note for note in report.notes)
+    assert any("return_bounds do not hold for lottery" in note and "in training" in note for note in report.notes)
+
+
+@pytest.mark.filterwarnings("ignore:.*budgets of x are unknown")
+def test_imported_scores_have_their_environments_bounds_unless_they_pass_them(lab):
+    keys = {"steps": 9, "evaluation": {"every": 9, "episodes": 1, "max_episode_steps": 50}, "algorithms": ["random"]}
+    lab.train(keys | {"environments": {"pole": CARTPOLE}})
+    highs = []
+    for best in 480, 520:
+        file = lab.write("theirs.csv", f"algorithm,environment,seed,return\nx,pole,0,{best}\nx,pole,1,391\n")
+        stepmark.import_scores(file, lab.results, name="theirs")
+        highs.append(stepmark.report(["suite", "theirs"], lab.results).outcomes[1].final_return.high)
+    assert highs[0] == 500 < 520 < highs[1]
 
 
 def test_a_plugins_bounds_are_no_part_of_its_fingerprint(lab):
