@@ -1,5 +1,6 @@
 """The meter: the one place that counts steps, records episodes and calls for evaluations."""
 
+import operator
 import os
 import time
 from collections import deque
@@ -8,6 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..plugin.lanes import Step
 from ..records.settings import Settings
 from .recording import Score, Tally
 
@@ -67,6 +69,14 @@ class Meter:
         self._lengths[lane] += 1
         if terminated or truncated:
             self._end_episode(lane, won, truncated=not terminated)
+
+    def record_all(self, step: Step) -> None:
+        """As `record`, for every lane."""
+        self._returns = list(map(operator.add, self._returns, step.rewards.tolist()))
+        self._lengths = [length + 1 for length in self._lengths]
+        for lane in (step.terminated | step.truncated).nonzero()[0].tolist():
+            won = None if step.won is None else step.won[lane].item()
+            self._end_episode(lane, won, truncated=not step.terminated[lane])
 
     def abandon(self, lane: int) -> None:
         """The lane is being reset. An episode under way counts as truncated, or a learner could hide bad ones."""

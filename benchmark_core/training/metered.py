@@ -57,7 +57,6 @@ class MeteredLanes(Lanes):
         self._lanes = lanes
         self._meter = meter
         self._seeds: Sequence[int] | None = seeds
-        self._no_wins = [None] * lanes.count
         self._actions, self._on_stray = (
             Actions(lanes.action_space),
             lambda row, why: meter.fail(row // meter.copies, why),
@@ -77,17 +76,8 @@ class MeteredLanes(Lanes):
             raise RuntimeError("step was called before reset; call envs.reset() first")
         self._meter.admit(self._meter.copies)
         step = self._lanes.step(lanes, self._actions.within(actions, self._on_stray))
-        record, self.infos = self._meter.record, self._lanes.infos
-        won = self._no_wins if step.won is None else step.won.tolist()
-        for row in zip(
-            range(self.count),
-            step.rewards.tolist(),
-            step.terminated.tolist(),
-            step.truncated.tolist(),
-            won,
-            strict=True,
-        ):
-            record(*row)
+        self.infos = self._lanes.infos
+        self._meter.record_all(step)
         return step
 
     def action_masks(self) -> np.ndarray | None:

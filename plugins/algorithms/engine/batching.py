@@ -31,9 +31,10 @@ a tail depends on the stack. For these operations it makes no difference; for `s
 _BLOCK = 128  # bytes
 _LOSSES = {"mse_loss": 2, "smooth_l1_loss": 2, "mse_loss_backward": 3, "smooth_l1_loss_backward": 3}
 """With the place of `reduction` among their arguments. If that is 0, they work number by number."""
-_MOVES = _names(
+_FILLS = _names("zeros_like ones_like full_like new_zeros new_ones new_full")
+_MOVES = _FILLS | _names(
     "clone _to_copy copy cat stack gather scatter index index_select slice_backward select_backward fill zero "
-    "zeros_like ones_like full_like new_zeros new_ones new_full argmax argmin amax amin max min any all"
+    "argmax argmin amax amin max min any all"
 )
 """They pick and copy numbers, and round none."""
 _ROW_BY_ROW = _names(
@@ -57,12 +58,15 @@ def batched(tape: Tape, inputs: list[Tensor], state: list[Tensor]) -> Tape:
             twins[identity(tensor)] = tensor.detach().clone() if alone else stacked(*[tensor.detach()] * seeds)
         return twins[identity(tensor)]
 
+    changing = written | {tensor.untyped_storage() for tensor in [*tape.inputs, *tape.state]}
     for step in tape.useful_steps():
+        read = [] if step.name in _FILLS else step.operands
+        is_constant = changing.isdisjoint(each.untyped_storage() for each in read + step.results)
+        if step.results and (all(identity(each) in twins for each in step.results) if step.is_view else is_constant):
+            continue  # a view that changes nothing, or a value that is the same at every call
+        if not is_constant:
+            changing.update(each.untyped_storage() for each in step.results)
         args, kwargs = map_tensors(twin_of, (step.args, step.kwargs))
-        changes_nothing = step.is_view and all(identity(result) in twins for result in step.results)
-        is_constant = not step.operands and not any(result.untyped_storage() in written for result in step.results)
-        if changes_nothing or is_constant:
-            continue
         if alone or step.function in KERNELS:
             result = stack.run(step.function, *args, **kwargs)
         else:

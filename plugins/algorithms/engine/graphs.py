@@ -72,8 +72,7 @@ class Graphs:
 
 
 def _for_seed(replay: Replay, seed: int, inputs: Sequence[Tensor]) -> Any:
-    """On copies, since a kernel also depends on how its tensors are aligned in memory."""
-    return replay(*(tensor[seed : seed + 1].clone() for tensor in inputs))
+    return replay(*(tensor[seed : seed + 1] for tensor in inputs))
 
 
 def _joined(outputs: Sequence[Any]) -> Any:

@@ -32,23 +32,12 @@ def kernel_for(operation: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
         return large_product
     if not in_numpy:
         return operation
-    return affine if bias else outer_product if left.shape[-1] == 1 else product
+    return product
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
     """For small matrices, numpy's OpenBLAS has AVX-512 kernels, which are over twice as fast as MKL's."""
     return torch.from_numpy(left.numpy() @ right.numpy())
-
-
-def affine(bias: Tensor, left: Tensor, right: Tensor) -> Tensor:
-    result = left.numpy() @ right.numpy()
-    result += bias.numpy()[..., None, :]
-    return torch.from_numpy(result)
-
-
-def outer_product(column: Tensor, row: Tensor) -> Tensor:
-    """numpy would leave this to a plain loop."""
-    return (column * row).contiguous()
 
 
 def large_product(*args: Tensor) -> Tensor:
@@ -74,7 +63,7 @@ def adam(*args: list[Tensor], lr: Tensor, **options: Any) -> None:
 
 _REPLACED = {aten.mm.default, aten.addmm.default, aten.bmm.default, aten.tanh.default}
 _ONEDNN_TYPES = (torch.float32, torch.bfloat16)
-KERNELS = {product, affine, outer_product, large_product, tanh, adam}
+KERNELS = {product, large_product, tanh, adam}
 
 
 def keep_freed_memory() -> None:

@@ -1,75 +1,98 @@
-"""From a tape to a Python function that runs its steps, one to a line."""
+"""From a tape to a function that runs its steps again, each writing into a place in memory that never moves.
 
-from collections.abc import Callable, Hashable
+So nothing is allocated, views are made only once, and small steps can be left to numpy without converting a tensor.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any
 
-from torch import Tensor
+import torch
+from torch import Tensor, UntypedStorage
 
 from .kernels import aten
-from .nests import tensors_in
-from .tape import Step, Tape, identity
+from .nests import map_tensors, tensors_in
+from .tape import Step, Tape
+from .ufuncs import Call, in_numpy
 
-_HAVE_METHODS = """
-    add.Tensor add_.Tensor sub.Tensor sub_.Tensor mul.Tensor mul_.Tensor mul.Scalar div.Tensor div.Scalar neg.default
-    exp.default pow.Tensor_Scalar clamp.default relu_.default sum.dim_IntList mean.default mean.dim amax.default
-    argmax.default gather.default scatter_add.default view.default select.int t.default transpose.int permute.default
-    squeeze.dim squeeze.dims unsqueeze.default expand.default
+_HAVE_FUNCTIONS = """
+    add.Tensor add_.Tensor sub.Tensor sub_.Tensor mul.Tensor mul_.Tensor mul.Scalar div.Tensor div.Scalar exp.default
+    clamp.default relu_.default where.self sum.dim_IntList amax.default gather.default scatter_add.default cat.default
+    stack.default _log_softmax.default _log_softmax_backward_data.default
 """
-_METHODS = {attrgetter(name)(aten): getattr(Tensor, name.partition(".")[0]) for name in _HAVE_METHODS.split()}
-"""The common operations for which a tensor has a method with the same arguments. It is a microsecond quicker."""
+_FUNCTIONS = {
+    attrgetter(name)(aten): getattr(torch, short := name.partition(".")[0], None) or getattr(Tensor, short)
+    for name in _HAVE_FUNCTIONS.split()
+}
+"""The common operations for which torch has a function with the same arguments. It starts in half the time."""
 
 
 def replayer(tape: Tape) -> Callable[..., Any]:
-    """A function of the tape's inputs. It reads and changes the tape's state, in place."""
-    steps = _needed(tape)
-    names = {identity(tensor): f"x{i}" for i, tensor in enumerate(tape.inputs)}
-    lines = [f"def replay({', '.join(names.values())}):"]
-    constants: dict[str, Any] = {}
+    """A function of the tape's inputs. It reads and changes the tape's state, in place, and takes over its tensors."""
+    steps = [step for step in tape.steps if step.written or not step.results or _made_by(step)]
+    _share_memory(steps, kept=tensors_in(tape.output))
+    calls = [in_numpy(step) or _in_torch(step) for step in steps]
+    places, output = tape.inputs, tape.output
 
-    def source(value: Any) -> str:
-        if isinstance(value, Tensor) and identity(value) in names:
-            return names[identity(value)]
-        if isinstance(value, dict):
-            return "{" + ", ".join(f"{key!r}: {source(part)}" for key, part in value.items()) + "}"
-        if isinstance(value, list | tuple) and tensors_in(value):
-            return f"[{', '.join(map(source, value))}]"
-        constants[name := f"c{len(constants)}"] = value
-        return name
+    def replay(*inputs: Tensor) -> Any:
+        for place, tensor in zip(places, inputs, strict=True):
+            place.copy_(tensor)
+        for call in calls:
+            call()
+        return map_tensors(Tensor.clone, output)
 
-    def target(result: Any) -> str:
-        if isinstance(result, list | tuple):
-            return f"[{', '.join(map(target, result))}]"
-        return names.setdefault(identity(result), f"x{len(names)}") if isinstance(result, Tensor) else "_"
+    return replay
 
-    last_use = {identity(tensor): i for i, step in enumerate(steps) for tensor in step.operands + step.results}
-    last_use |= {identity(tensor): len(steps) for tensor in tensors_in(tape.output)}
+
+def _made_by(step: Step) -> set[UntypedStorage]:
+    """The memory of its results, unless they are views of its operands."""
+    return {each.untyped_storage() for each in step.results} - {each.untyped_storage() for each in step.operands}
+
+
+def _share_memory(steps: list[Step], kept: list[Tensor]) -> None:
+    """Move each result into the memory of an earlier one that is no longer needed, which is still in the cache."""
+    last_use = {each.untyped_storage(): i for i, step in enumerate(steps) for each in step.operands + step.results}
+    last_use |= {each.untyped_storage(): len(steps) for each in kept}
+    free: dict[tuple[torch.device, int], list[UntypedStorage]] = defaultdict(list)
+    homes: dict[UntypedStorage, UntypedStorage] = {}
+    freed_at: dict[int, list[UntypedStorage]] = defaultdict(list)
     for i, step in enumerate(steps):
-        arguments = [*map(source, step.args), *(f"{key}={source(value)}" for key, value in step.kwargs.items())]
-        is_on_tensor = step.args and isinstance(step.args[0], Tensor)
-        function = _METHODS.get(step.function, step.function) if is_on_tensor else step.function
-        call = f"{source(function)}({', '.join(arguments)})"
-        lines.append(call if step.written else f"{target(step.result)} = {call}")
-        # Freeing a tensor at once lets the next one take its place in the cache.
-        spent = {key for key in map(identity, step.operands + step.results) if last_use[key] == i and key in names}
-        lines += [f"del {names[key]}" for key in spent]
-    lines.append(f"return {source(tape.output)}")
-    exec("\n    ".join(lines), constants)
-    return constants["replay"]
+        for storage in _made_by(step):
+            device, size = storage.device, storage.nbytes()
+            homes[storage] = free[device, size].pop() if free[device, size] else UntypedStorage(size, device=device)
+            freed_at[last_use[storage]].append(homes[storage])
+        for home in freed_at[i]:
+            free[home.device, home.nbytes()].append(home)
+    for tensor in [*kept, *(each for step in steps for each in step.operands + step.results)]:
+        if (home := homes.get(tensor.untyped_storage())) is not None:
+            tensor.set_(home, tensor.storage_offset(), tensor.shape, tensor.stride())
 
 
-def _needed(tape: Tape) -> list[Step]:
-    """The steps, less the views that are not used, are made twice, or are of the state and so can be kept."""
-    changing: set[Hashable] = set(map(identity, tape.inputs))
-    steps = []
-    for step in tape.steps:
-        results = set(map(identity, step.results))
-        if not step.is_view or (identity(step.operands[0]) in changing and not results <= changing):
-            steps.append(step)
-            changing |= results - set(map(identity, step.written))
-    used, needed = set(map(identity, tensors_in(tape.output))), []
-    for step in reversed(steps):
-        if not step.is_view or not used.isdisjoint(map(identity, step.results)):
-            needed.append(step)
-            used.update(map(identity, step.operands))
-    return needed[::-1]
+def _in_torch(step: Step) -> Call:
+    if not _made_by(step):
+        return partial(_FUNCTIONS.get(step.function, step.function), *step.args, **step.kwargs)
+    if isinstance(step.result, Tensor) and (form := _form_with_out(step.function)):
+        function, name = form
+        return partial(function, *step.args, **step.kwargs, **{name: step.result})
+
+    def call() -> None:
+        for place, result in zip(places, tensors_in(function(*step.args, **step.kwargs)), strict=True):
+            place.copy_(result)
+
+    function, places = step.function, step.results
+    return call
+
+
+@cache
+def _form_with_out(operation: Any) -> tuple[Callable[..., Any], str] | None:
+    """The same operation with one more argument, for its result; and that argument's name."""
+    if operation in _FUNCTIONS:
+        return _FUNCTIONS[operation], "out"
+    family = getattr(operation, "overloadpacket", None)
+    for form in (getattr(family, name) for name in family.overloads()) if family else ():
+        *others, last = form._schema.arguments or [None]
+        if last and last.is_out and others == operation._schema.arguments and torch.Tag.generated not in form.tags:
+            return form, last.name
+    return None

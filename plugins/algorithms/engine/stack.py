@@ -67,7 +67,7 @@ class Stack:
         """Call each seed's method, without gradients unless it enables them. Tensors have the seeds first."""
         key = method, _outline(args)
         if replay := self._replays.get(key):
-            return replay(*map(Tensor.contiguous, tensors_in(args)))
+            return replay(*tensors_in(args))
         randomness = randomness or self.randomness
         if self.eager:
             return self._run(method, args, randomness, record=False)[0]
@@ -151,13 +151,7 @@ class Stack:
 
 
 def _replay(tape: Tape, inputs: list[Tensor], state: list[Tensor]) -> Replay:
-    stack = batched(tape, list(map(_copy, inputs)), state)
-    made = {result.untyped_storage() for step in stack.steps if not step.is_view for result in step.results}
-    made -= {tensor.untyped_storage() for tensor in state}
-    stack.output = map_tensors(  # a view of the state would change under the caller
-        lambda tensor: tensor if tensor.untyped_storage() in made else stack.run(torch.clone, tensor), stack.output
-    )
-    return replayer(stack)
+    return replayer(batched(tape, list(map(_copy, inputs)), state))
 
 
 def _copy(tensor: Tensor) -> Tensor:

@@ -10,12 +10,13 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from .kernels import aten, kernel_for
+from .kernels import aten, kernel_for, product
 from .nests import map_tensors, tensors_in
 
 _READERS = {"tolist", "numpy", "__array__", "__dlpack__", "data_ptr", "__repr__", "__format__", "__reduce_ex__"}
 """The ways to a tensor's numbers that run no operation. `item`, `float` and `if` do run one."""
 _BUILDERS = {"tensor", "as_tensor", "asarray", "new_tensor"}
+_MEANS = aten.mean.default, aten.mean.dim
 _READS_NUMBERS = "it reads a tensor's numbers in Python, with {}"
 
 
@@ -151,9 +152,20 @@ class Dispatch(TorchDispatchMode):
 
     def __torch_dispatch__(self, operation: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        if operation in _MEANS and not kwargs and args[0].is_cpu and args[0].dtype == torch.float32 and args[0].numel():
+            total = self._run(aten.sum.dim_IntList, args[0], *(args[1:] or [[*range(args[0].dim())]]))  # as torch does
+            return self._run(aten.div_.Tensor, total, args[0].numel() // total.numel())
         function = kernel_for(operation, args, kwargs)
         if function is not operation:
             args = map_tensors(Tensor.detach, args)  # numpy refuses a tensor that wants gradients
+        if function is not product:
+            return self._run(function, *args, **kwargs)
+        *bias, left, right = args
+        is_outer = left.shape[1:] == (1,)  # which numpy would leave to a plain loop
+        result = self._run(aten.mul.Tensor if is_outer else product, left, right)
+        return self._run(aten.add_.Tensor, result, *bias) if bias else result
+
+    def _run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         return self.tape.run(function, *args, **kwargs) if self.tape else function(*args, **kwargs)
 
 
