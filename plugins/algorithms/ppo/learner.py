@@ -52,7 +52,7 @@ class PpoModel(Model):
             return Categorical(outputs, self.branches, observations.masks)
         if not self.branches:
             return Gaussian(outputs, self.log_std)
-        means, logits = outputs.tensor_split([self.dimensions], -1)
+        means, logits = outputs.split([self.dimensions, sum(self.branches)], -1)
         return Mixed(Gaussian(means, self.log_std), Categorical(logits, self.branches, observations.masks))
 
     def act(self, observations: Observations, *noise: Tensor) -> Tensor:
