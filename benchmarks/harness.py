@@ -1,8 +1,9 @@
 """What the harness costs, for docs/speed.md. Run it on a quiet machine with two cores or more.
 
-python benchmarks/harness.py [sb3] [q-learning] [jobs] [tiny-runs] [memory]
+python benchmarks/harness.py [sb3] [q-learning] [jobs] [stacks] [tiny-runs] [memory]
 """
 
+import json
 import random
 import statistics
 import subprocess
@@ -11,10 +12,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
 from pages import record
+from workloads import ROWS
 
 import benchmark_core as stepmark
 
@@ -122,6 +125,24 @@ def jobs() -> Results:
     yield "Eight runs of `sb3-ppo`, on two workers against one", f"{seconds[0] / seconds[1]:.2f} times as fast"
 
 
+def stacks() -> Results:
+    """Each is a whole command. On one core, its own process shares that core with the job."""
+    cores = psutil.Process().cpu_affinity()
+    for row in (ROWS["ppo-copies"], ROWS["ppo"]):
+        seconds, scores = [], []
+        for count in (1, 2):
+            with tempfile.TemporaryDirectory() as folder:
+                Path(folder, "suite.yaml").write_text(json.dumps(row.suite()), encoding="utf-8")
+                stepmark.validate(Path(folder, "suite.yaml"))
+                psutil.Process().cpu_affinity(cores[:count])
+                command = [sys.executable, "-m", "benchmark_core", "run", "suite.yaml", "--results", "."]
+                seconds.append(timed(partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)))
+                psutil.Process().cpu_affinity(cores)
+                scores.append(stepmark.sql("SELECT seed, step, mean_return FROM evaluations ORDER BY ALL", folder))
+        assert scores[0] == scores[1]
+        yield f"Ten seeds of {row.title}, on two cores against one", f"{seconds[0] / seconds[1]:.2f} times as fast"
+
+
 def tiny_runs() -> Results:
     """All of a tiny run's time counts as overhead, its two evaluations and the command's start-up included."""
     for runs in (1_000, 10_000):
@@ -162,6 +183,7 @@ def memory() -> Results:
 
 
 if __name__ == "__main__":
-    parts = {"sb3": sb3, "q-learning": q_learning, "jobs": jobs, "tiny-runs": tiny_runs, "memory": memory}
+    parts = {"sb3": sb3, "q-learning": q_learning, "jobs": jobs, "stacks": stacks}
+    parts |= {"tiny-runs": tiny_runs, "memory": memory}
     for part in sys.argv[1:] or parts:
         record("harness", ({"Measure": measure, "Result": result} for measure, result in parts[part]()), keys=1)

@@ -1,10 +1,10 @@
 """Whole runs of dqn, ppo and sac, timed beside stable-baselines3 on one core. For docs/speed.md and the README.
 
-Usage: python benchmarks/learners_speed.py [ROW ...] [--sbx PYTHON]
+Usage: python benchmarks/learners_speed.py [ROW ...] [--sbx PYTHON] [--rejax PYTHON]
 
 Each side is a fresh process, timed from outside: start-up and evaluations are included. Both get
-the same settings and environments, and a row is refused unless both made the same number of updates. A peer trains
-seeds one after another, so it is timed on one, and charged its start-up once and the rest once for each seed.
+the same settings and environments, and a row is refused unless both made the same number of updates. SB3 and
+sbx-rl train seeds one after another, so each is timed on one, and charged its start-up once and the rest once a seed.
 """
 
 import argparse
@@ -21,8 +21,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-from pages import ROOT, fill, record, recorded
-from workloads import AS_THE_PEERS, ROWS, UNTUNED, Row
+from pages import ROOT, fill, number, record, recorded
+from workloads import ROWS, UNTUNED, Row
 
 import benchmark_core as stepmark
 
@@ -37,6 +37,7 @@ class Timing(NamedTuple):
     """Without start-up and evaluation."""
     updates: int
     """Of each seed."""
+    final_return: float
 
 
 def timed(*command: str | Path) -> tuple[float, str]:
@@ -46,43 +47,35 @@ def timed(*command: str | Path) -> tuple[float, str]:
 
 
 def ours(row: Row, device: str = "cpu") -> Timing:
-    environment = {"use": "gymnasium", "params": {"id": row.environment}, "wrappers": row.wrappers}
-    own = {"precision": row.precision, "weight_decay": 0, "scale_rewards": False} | AS_THE_PEERS[row.algorithm]
-    suite = {
-        "seeds": row.seeds,
-        "steps": row.steps,
-        "device": device,
-        "evaluation": {"every": row.steps // row.marks, "episodes": row.episodes},
-        "environments": {"game": {"use": "gridworld"} if row.environment == "gridworld" else environment},
-        "algorithms": {row.algorithm: {"params": row.params | own}},
-    }
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "speed.yaml")
-        file.write_text(json.dumps(suite), encoding="utf-8")
+        file.write_text(json.dumps(row.suite(device)), encoding="utf-8")
         stepmark.validate(file)  # the environment's trial is made once on a machine, and not for each command
         program = "import sys, benchmark_core; benchmark_core.run(*sys.argv[1:], jobs=1, quiet=True)"
         seconds, _ = timed(sys.executable, "-c", program, file, folder)
         if failed := stepmark.sql("SELECT error FROM runs WHERE status != 'completed'", folder):
             sys.exit(f"{row.title}: {failed[0]['error']}")
         (updates,) = stepmark.sql("SELECT max(value) AS n FROM metrics WHERE name = 'n_updates'", folder)
-        (training,) = stepmark.sql("SELECT sum(train_seconds) AS seconds FROM runs", folder)
-    return Timing(seconds, training["seconds"], int(updates["n"]))
+        (runs,) = stepmark.sql("SELECT sum(train_seconds) AS seconds, avg(final_return) AS score FROM runs", folder)
+    return Timing(seconds, runs["seconds"], int(updates["n"]), runs["score"])
 
 
 @cache
-def one_seed(python: str, work: str) -> tuple[float, dict]:
-    seconds, output = timed(python, Path(__file__).parent / "learners" / "peer.py", work)
+def by_peer(python: str, script: str, work: str) -> tuple[float, dict]:
+    seconds, output = timed(python, Path(__file__).parent / "learners" / script, work)
     return seconds, json.loads(output.splitlines()[-1])
 
 
 def peer(
     row: Row, updates: int, device: str = "cpu", library: str = "stable_baselines3", python: str = sys.executable
 ) -> Timing:
-    work = {key: value for key, value in asdict(row).items() if key not in ("title", "seeds", "precision")}
-    seconds, seed = one_seed(python, json.dumps(work | {"library": library, "device": device}))
-    if seed["updates"] != updates:
-        sys.exit(f"{row.title}: we made {updates} updates, and {library} made {seed['updates']}")
-    return Timing(seconds + (row.seeds - 1) * seed["seconds"], row.seeds * seed["training_seconds"], updates)
+    script, rounds = ("rejax_peer.py", 1) if library == "rejax" else ("peer.py", row.seeds)
+    work = {key: value for key, value in asdict(row).items() if key not in ("title", "precision")}
+    work |= {"seeds": row.seeds // rounds, "library": library, "device": device}
+    seconds, told = by_peer(python, script, json.dumps(work))
+    if told["updates"] != updates:
+        sys.exit(f"{row.title}: we made {updates} updates, and {library} made {told['updates']}")
+    return Timing(seconds + (rounds - 1) * told["seconds"], rounds * told["training_seconds"], updates, told["return"])
 
 
 def described(row: Row, updates: int) -> dict[str, str]:
@@ -90,17 +83,23 @@ def described(row: Row, updates: int) -> dict[str, str]:
     return {"Work": title, "Seeds": str(row.seeds), "Steps": f"{row.steps:,}", "Updates": f"{updates:,}"}
 
 
-def measure(row: Row, sbx: str | None) -> dict[str, str]:
-    seconds, _, updates = ours(row)
-    total = row.seeds * row.steps
-    cells = described(row, updates) | {"Ours, steps/s": f"{total / seconds:,.0f}"}
-    peers = [("SB3", "stable_baselines3", sys.executable)]
-    if sbx and row.environment != "gridworld":  # sbx-rl's Python environment does not have that game
-        peers.append(("sbx-rl", "sbx", sbx))
+def measure(row: Row, sbx: str | None, rejax: str | None) -> dict[str, str]:
+    own, is_pooled = ours(row), row.library == "envpool"
+    is_vector = row.environment != "gridworld" and not row.wrappers
+    peers = [
+        ("SB3", "stable_baselines3", not is_pooled and sys.executable),
+        ("sbx-rl", "sbx", is_vector and not is_pooled and sbx),
+        ("rejax", "rejax", row.algorithm == "ppo" and row.environment == "CartPole-v1" and row.seeds > 1 and rejax),
+    ]
+    cells = described(row, own.updates) | {"Ours, steps/s": f"{row.seeds * row.steps / own.seconds:,.0f}"}
+    returns = [own.final_return]
     for name, library, python in peers:
-        theirs = peer(row, updates, "cpu", library, python).seconds
-        cells |= {f"{name}, steps/s": f"{total / theirs:,.0f}", f"Ours ÷ {name}": f"{theirs / seconds:.1f}"}
-    return cells
+        theirs = peer(row, own.updates, "cpu", library, python) if python else None
+        cells[f"Ours ÷ {name}"] = f"{theirs.seconds / own.seconds:.1f}" if theirs else ""
+        returns += [theirs.final_return] if theirs else []
+    return cells | {
+        "Final return: ours; the peers'": "; ".join(number(r, ",.2f" if abs(r) < 2 else ",.0f") for r in returns)
+    }
 
 
 def is_installed(row: Row) -> bool:
@@ -111,11 +110,18 @@ def is_installed(row: Row) -> bool:
 
 def headline() -> str:
     """The README's sentence, from every row on the page, whether it was measured now or before."""
-    ratios = [float(row["Ours ÷ SB3"]) for block in ("learners", "learners-untuned") for row in recorded(block)]
+    cells = (row["Ours ÷ SB3"] for block in ("learners", "learners-untuned") for row in recorded(block))
+    ratios = [float(cell) for cell in cells if cell]
     return (
         f"Over all {len(ratios)} workloads that we time, the built-in DQN, PPO and SAC are **{min(ratios)} to "
         f"{max(ratios)} times as fast** as\nstable-baselines3 on one core."
     )
+
+
+def keep_to_one_core() -> None:
+    process = psutil.Process()
+    if hasattr(process, "cpu_affinity"):  # macOS has none; each side still has one thread
+        process.cpu_affinity(process.cpu_affinity()[-1:])
 
 
 def main() -> None:
@@ -125,16 +131,15 @@ def main() -> None:
         "rows", nargs="*", metavar="ROW", help=f"by default {', '.join(ROWS)}; also {', '.join(UNTUNED)}"
     )
     parser.add_argument("--sbx", metavar="PYTHON", help="the interpreter of an environment that has sbx-rl")
+    parser.add_argument("--rejax", metavar="PYTHON", help="the interpreter of an environment that has rejax")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(known):
         parser.error(f"no such row: {', '.join(unknown)}")
 
-    process = psutil.Process()
-    if hasattr(process, "cpu_affinity"):  # macOS has none; each side still has one thread
-        process.cpu_affinity(process.cpu_affinity()[-1:])
-
+    keep_to_one_core()
     for name in arguments.rows or [name for name, row in ROWS.items() if is_installed(row)]:
-        record("learners" if name in ROWS else "learners-untuned", [measure(known[name], arguments.sbx)], keys=2)
+        cells = measure(known[name], arguments.sbx, arguments.rejax)
+        record("learners" if name in ROWS else "learners-untuned", [cells], keys=2)
         fill(ROOT / "README.md", {"speed": headline()})
 
 

@@ -19,6 +19,19 @@ class Row:
     library: str = "gymnasium"
     """The module that its environment needs."""
 
+    def suite(self, device: str = "cpu") -> dict:
+        plugin = "envpool" if self.library == "envpool" else "gymnasium"
+        environment = {"use": plugin, "params": {"id": self.environment}, "wrappers": self.wrappers}
+        own = {"precision": self.precision, "weight_decay": 0, "scale_rewards": False} | AS_THE_PEERS[self.algorithm]
+        return {
+            "seeds": self.seeds,
+            "steps": self.steps,
+            "device": device,
+            "evaluation": {"every": self.steps // self.marks, "episodes": self.episodes},
+            "environments": {"game": {"use": "gridworld"} if self.environment == "gridworld" else environment},
+            "algorithms": {self.algorithm: {"params": self.params | own}},
+        }
+
 
 # Every setting whose default differs between the sides is given.
 REPLAY = {"n_envs": 1, "gamma": 0.99, "n_steps": 1, "gradient_steps": 1, "buffer_size": 100_000, "learning_starts": 100}
@@ -48,6 +61,11 @@ ROWS = {
     "ppo-copies": Row(
         "PPO, CartPole, 8 copies × 128 steps, batch 256, 4 epochs", "ppo", "CartPole-v1", 512_000, PPO_WIDE, 10
     ),
+}
+ROWS |= {
+    f"{name}-envpool": replace(row, title=row.title.replace("CartPole", "EnvPool's CartPole"), library="envpool")
+    for name, row in ROWS.items()
+    if row.algorithm == "ppo"
 }
 ROWS |= {f"{name}-one": replace(ROWS[name], seeds=1) for name in ("dqn", "ppo")}
 HEAVY = {

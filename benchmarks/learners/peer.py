@@ -46,6 +46,7 @@ class Evaluation(BaseCallback):
 
     def _evaluate(self) -> None:
         self.seconds -= time.perf_counter()
+        self.mean_return = 0.0
         playing = [(env, env.reset(seed=episode)[0]) for episode, env in enumerate(self.envs)]
         while playing:
             observations = [observation for _, observation in playing]
@@ -53,6 +54,7 @@ class Evaluation(BaseCallback):
                 observations += observations[:1] * (len(self.envs) - len(playing))
             actions = self.model.predict(np.array(observations), deterministic=True)[0]
             steps = [(env, env.step(action)) for (env, _), action in zip(playing, actions, strict=False)]
+            self.mean_return += sum(float(step[1]) for _, step in steps) / len(self.envs)
             playing = [(env, step[0]) for env, step in steps if not (step[2] or step[3])]
         self.seconds += time.perf_counter()
 
@@ -68,7 +70,8 @@ def train(library: str, algorithm: str, steps: int, params: dict, device: str, *
     model.learn(steps, evaluation)
     training_seconds = time.perf_counter() - started - evaluation.seconds
     minibatches = math.ceil(model.n_steps * model.n_envs / model.batch_size) if algorithm == "ppo" else 1
-    return {"updates": model._n_updates * minibatches, "training_seconds": training_seconds}  # PPO counts epochs
+    updates = model._n_updates * minibatches  # PPO counts epochs
+    return {"updates": updates, "training_seconds": training_seconds, "return": evaluation.mean_return}
 
 
 def main() -> None:
