@@ -3,6 +3,7 @@
 from benchmark_core import Environment, hookimpl
 
 from .basic import Basic
+from .env_pool import EnvPool
 from .gridworld import GridWorld
 from .gym_registry import Gymnasium
 from .unity import Unity
@@ -10,4 +11,4 @@ from .unity import Unity
 
 @hookimpl
 def register_environments() -> list[type[Environment]]:
-    return [Basic, GridWorld, Gymnasium, Unity]
+    return [Basic, EnvPool, GridWorld, Gymnasium, Unity]
