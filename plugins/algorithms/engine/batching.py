@@ -60,13 +60,13 @@ def batched(tape: Tape, inputs: list[Tensor], state: list[Tensor]) -> Tape:
 
     changing = written | {tensor.untyped_storage() for tensor in [*tape.inputs, *tape.state]}
     for step in tape.useful_steps():
+        args, kwargs = map_tensors(twin_of, (step.args, step.kwargs))
         read = [] if step.name in _FILLS else step.operands
         is_constant = changing.isdisjoint(each.untyped_storage() for each in read + step.results)
         if step.results and (all(identity(each) in twins for each in step.results) if step.is_view else is_constant):
             continue  # a view that changes nothing, or a value that is the same at every call
         if not is_constant:
             changing.update(each.untyped_storage() for each in step.results)
-        args, kwargs = map_tensors(twin_of, (step.args, step.kwargs))
         if alone or step.function in KERNELS:
             result = stack.run(step.function, *args, **kwargs)
         else:
