@@ -101,6 +101,7 @@ def _blank_job(plan: Plan, pair: Pair) -> Job:
         labels=pair.labels,
         memory_per_run=pair.needs.memory,
         gpu_memory_per_run=gpu_bytes(pair.needs),
+        splits=pair.needs.splits,
         timeout=plan.timeout,
         checkpoint_seconds=plan.checkpoint_seconds,
         dependencies=pair.dependencies,
@@ -131,7 +132,7 @@ def _selected(items: Sequence[PairRuns], selection: Selection) -> Iterator[tuple
 
 
 def _trains_alone(pair: Pair) -> bool:
-    return bool(pair.settings.train_wrappers) or pair.external  # one program has one seed
+    return pair.external or pair.wrappers_keep_seeds_apart  # one program has one seed
 
 
 def _libraries(plan: Plan, pair: Pair) -> frozenset[str]:

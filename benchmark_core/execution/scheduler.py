@@ -35,7 +35,7 @@ class Scheduler:
     def train(self, jobs: Sequence[Job]) -> None:
         folder = self._records.results.checkpoints.resolve()
         saved = self._pool.checkpoints(folder) if jobs else []
-        jobs = regrouped([replace(job, checkpoints=folder) for job in jobs], saved, self._pool.hardware, self._display)
+        jobs = regrouped([replace(job, checkpoints=folder) for job in jobs], saved, self._pool, self._display)
         self.run(jobs)
 
     def run(self, jobs: Sequence[Job]) -> None:

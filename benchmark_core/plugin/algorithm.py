@@ -93,6 +93,8 @@ class Needs:
     """The γ by which `normalize: [rewards]` sums returns. By default, the parameter `gamma`."""
     gpu_memory: int | None = None
     """The bytes that one seed takes of a GPU: networks, activations, and any buffers there. By default, `memory`."""
+    splits: bool = False
+    """Whether a seed's numbers are the same in any stack. Its stacks are then split over idle workers."""
     files: tuple[Path, ...] = ()
     """The files and folders that training reads, beyond those that a parameter names. A change makes runs stale."""
     folder_in_replays: bool = False
@@ -116,6 +118,8 @@ class BaseAlgorithm(ABC):
     """False if it has no value function, so that `check` does not expect it to look past a time limit."""
     uses_simulator: ClassVar[bool] = False
     """True if it plans on copies of the game that it makes itself. Those steps are not counted, and reports say so."""
+    fixed_rows: bool = True
+    """False lets a deterministic evaluation leave ended episodes out of its batches, unless seeds are stacked."""
     check_params: ClassVar[Mapping[str, Any]] = {}
     """Parameters for `check`, where the defaults would be slow on a tiny task."""
     check_steps: ClassVar[int] = 1000

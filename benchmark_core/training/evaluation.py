@@ -153,12 +153,13 @@ class Evaluator:
 
         if watch:
             watch(lanes, active)
+        shrinks = evaluation.deterministic and len(self._seeds) == 1 and not algorithm.fixed_rows
         while active.size:
-            batch = Batch(self._normalizer.observations(observations), masks, starts, evaluation.deterministic, rngs)
-            chosen = actions.shaped(
-                algorithm.act(batch), lanes.count, "act must return one action for each observation"
-            )
-            taken = actions.within(take(chosen, active), on_stray)
+            rows = active if shrinks else slice(None)
+            shown = self._normalizer.observations(take(observations, rows)), None if masks is None else masks[rows]
+            batch = Batch(*shown, starts[rows], evaluation.deterministic, rngs)
+            chosen = actions.shaped(algorithm.act(batch), len(batch), "act must return one action for each observation")
+            taken = actions.within(chosen if shrinks else take(chosen, active), on_stray)
             history += [(active, deepcopy(taken))] if verify else []
             step = lanes.step(active, taken)
             self.steps += 1

@@ -14,10 +14,10 @@ from .history import History, RememberedEnv, RememberedLanes
 from .job import Job
 from .launching import Launcher
 from .meter import Meter
-from .metered import MeteredEnv, MeteredLanes
+from .metered import Lockstep, MeteredEnv, MeteredLanes
 from .seeding import derive, generators_in, reseed
 from .snapshots import Snapshot, Snapshots
-from .wrapping import layers_of, with_view, wrap
+from .wrapping import keep_steps, layers_of, with_view, wrap
 
 
 class GamesState(NamedTuple):
@@ -48,6 +48,7 @@ class Games:
         """For each copy, of the wrappers outside its history."""
         settings = job.settings
         is_wrapped = settings.wrappers or settings.algorithm_wrappers
+        self._lockstep = Lockstep(meter) if vector and keep_steps(settings.train_wrappers) else None
         together = vector and not (settings.train_wrappers or (copies.environment.external and is_wrapped))
         self.lanes: Lanes = self._metered_together() if together else EnvLanes(self._envs(metered=True))
 
@@ -107,7 +108,8 @@ class Games:
         return remembered
 
     def _in_meter(self, game: gym.Env, lane: int, seed: int) -> gym.Env:
-        self._metered.append(metered := MeteredEnv(game, self._meter, lane, seed))
+        admit = partial(self._lockstep.admit, lane) if self._lockstep else self._meter.admit
+        self._metered.append(metered := MeteredEnv(game, self._meter, lane, seed, admit))
         wrappers = self._job.settings.train_wrappers
         env = wrap(metered, wrappers)
         for number, generator in enumerate(generators_in(list(map(vars, layers_of(env)[: len(wrappers)])))):

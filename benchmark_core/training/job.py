@@ -22,6 +22,8 @@ class Job:
     """Of the algorithm and the environment."""
     memory_per_run: int = 0
     gpu_memory_per_run: int = 0
+    splits: bool = False
+    """Whether its runs have the same numbers in any stack."""
     timeout: float = math.inf
     checkpoint_seconds: float = math.inf
     checkpoints: Path | None = None

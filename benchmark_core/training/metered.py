@@ -1,11 +1,12 @@
 """Environments that report every step to the meter, and take their seeds from the harness alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from ..errors import Mistake
 from ..plugin import conform
 from ..plugin.lanes import Lanes, Step
 from .actions import Actions
@@ -15,9 +16,9 @@ from .meter import Meter
 class MeteredEnv(gym.Wrapper):
     """One lane. The suite's `train_wrappers` go around this, so what is recorded is raw."""
 
-    def __init__(self, env: gym.Env, meter: Meter, lane: int, seed: int) -> None:
+    def __init__(self, env: gym.Env, meter: Meter, lane: int, seed: int, admit: Callable[[int], None]) -> None:
         super().__init__(env)
-        self._meter = meter
+        self._meter, self._admit = meter, admit
         self._lane = lane
         self._seed: int | None = seed
         self.in_episode = False
@@ -36,7 +37,7 @@ class MeteredEnv(gym.Wrapper):
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         if not self.in_episode:
             raise RuntimeError("step was called outside an episode; call env.reset() first, and after each episode")
-        self._meter.admit(1)
+        self._admit(1)
         observation, reward, terminated, truncated, info = self.env.step(self._actions.one(action, self._on_stray))
         if type(reward) is not float or reward - reward:  # NaN unless it is finite
             reward = conform.reward(reward)
@@ -45,6 +46,20 @@ class MeteredEnv(gym.Wrapper):
             self.in_episode = not (terminated or truncated)
         self._meter.record(self._lane, reward, terminated, truncated, None if self.in_episode else conform.win(info))
         return observation, reward, terminated, truncated, info
+
+
+class Lockstep:
+    """Admits the steps of a stack whose lanes are metered one by one: the first lane's counts for all of them."""
+
+    def __init__(self, meter: Meter) -> None:
+        self._meter, self._next = meter, 0
+
+    def admit(self, lane: int, decisions: int) -> None:
+        if lane != self._next:
+            raise Mistake("A train_wrapper stepped the environment by itself; do that only in its own step method")
+        if lane == 0:
+            self._meter.admit(self._meter.copies)
+        self._next = (lane + 1) % (self._meter.copies * len(self._meter.tallies))
 
 
 class MeteredLanes(Lanes):

@@ -12,12 +12,23 @@ from ..errors import Mistake
 from ..records.settings import Wrapper
 
 ONLY_OBSERVATIONS = "an algorithm's wrappers may change only observations; move it to the environment's wrappers"
+_KEEP_STEPS = (
+    *(gym.Wrapper, gym.ActionWrapper, gym.ObservationWrapper, gym.RewardWrapper),
+    *(gym.wrappers.NormalizeReward, gym.wrappers.StickyAction, gym.wrappers.TimeLimit),
+)
 
 
 def wrap(env: gym.Env, wrappers: Sequence[Wrapper]) -> gym.Env:
     for wrapper in wrappers:
         env = wrapper_class(wrapper.path)(env, **deepcopy(wrapper.arguments))
     return env
+
+
+def keep_steps(wrappers: Sequence[Wrapper]) -> bool:
+    """Whether each is sure to pass on one step for each that it is given, and to take none as it resets."""
+    classes = [wrapper_class(wrapper.path) for wrapper in wrappers]
+    sure = [getattr(each, method) for each in _KEEP_STEPS for method in ("step", "reset")]
+    return all(getattr(each, method, None) in sure for each in classes for method in ("step", "reset"))
 
 
 def layers_of(env: gym.Env) -> list[gym.Env]:

@@ -15,6 +15,8 @@ TICK = 0.2
 
 class Pool(ABC):
     hardware: Hardware
+    size: int
+    """How many jobs it runs at a time."""
     description: str
     """Such as "on 2 workers"."""
 

@@ -75,7 +75,7 @@ class ClusterPool(Pool):
 
     def place(self, job: Job) -> Job | None:
         """A few more than the cluster can run, so that workers never wait and an adaptive cluster grows."""
-        return job if len(self._running) <= 2 * self._threads else None
+        return job if len(self._running) <= 2 * self.size else None
 
     def start(self, running: RunningJob) -> None:
         holders = [address for address, saved in self._saved if saved.run_ids == running.job.run_ids]
@@ -147,7 +147,7 @@ class ClusterPool(Pool):
         return self._client.nthreads()
 
     @cached_property
-    def _threads(self) -> int:
+    def size(self) -> int:  # type: ignore[override]
         return sum(self._workers().values())
 
     def _hear(self, event: tuple[float, Any]) -> None:

@@ -29,8 +29,8 @@ class LocalPool(Pool):
 
     def __init__(self, size: int | None, hardware: Hardware, debug: bool = False) -> None:
         self.hardware, self._debug = hardware, debug
-        self._size = 1 if debug else size or hardware.cores
-        self.description = f"on up to {self._size} workers" if self._size > 1 else "on 1 worker"
+        self.size = 1 if debug else size or hardware.cores
+        self.description = f"on up to {self.size} workers" if self.size > 1 else "on 1 worker"
         self._busy: dict[Future, tuple[RunningJob, Worker]] = {}
         self._idle: list[Worker] = []
         self._memory = min(psutil.virtual_memory().available, hardware.memory)
@@ -42,7 +42,7 @@ class LocalPool(Pool):
         if job.device != "cpu":
             on_gpu = sum(each.gpu_memory for each in [*others, job] if each.device == job.device)
             fits = fits and on_gpu <= self.hardware.gpu_memory(job.device)
-        return job if not others or (fits and len(others) < self._size) else None
+        return job if not others or (fits and len(others) < self.size) else None
 
     def start(self, running: RunningJob) -> None:
         worker, job = self._idle.pop() if self._idle else take_worker(), replace(running.job, debug=self._debug)

@@ -41,6 +41,7 @@ class StackedAlgorithm(VectorAlgorithm):
     def __init__(self, params: Any, *runs: Run) -> None:
         super().__init__(params, *runs)
         self.learner = self.build()
+        self.fixed_rows = not self.learner.takes_any_rows
 
     @abstractmethod
     def build(self) -> "Learner":
@@ -78,6 +79,7 @@ class StackedAlgorithm(VectorAlgorithm):
             copies=params.n_envs,
             cpu_stack=STACK if small else 1,
             gpu_stack=STACK,
+            splits=True,
             memory=memory,
             gpu_memory=memory + working + _GPU_WORKSPACE,
             memory_setting=cls.memory_setting,

@@ -44,6 +44,8 @@ class Learner(ABC):
         self.framer = Framer(self.models[0].blueprint, len(runs), run.device)
         actions_class = MixedActions if is_mixed(run.action_space) else Actions
         self.actions: Any = actions_class(run.action_space, scaled=getattr(params, "scale_actions", True))
+        self.takes_any_rows = bool(self.models[0].blueprint.images) and self.device.type == "cpu"
+        """Whether evaluation may leave out ended episodes. That pays with a CNN on a CPU, which is never stacked."""
         self.envs: Any = None
         self._evaluation_randomness = self._fresh_randomness()
         self._fixtures = {*vars(self), "_fixtures"}
@@ -120,9 +122,12 @@ class Learner(ABC):
                 self._fail_unless_finite("a weight", values.sum(1))
             self._evaluation_randomness = self._fresh_randomness()
         frames = self.framer(batch.observations, batch.action_masks)
-        noise = [] if batch.deterministic else self.noise(Streams(batch.rngs, self.runs[0].device), frames[0].shape[1])
+        rows = frames[0].shape[1]
+        if self.takes_any_rows and batch.deterministic and (size := _padded(rows)) > rows:
+            frames = [frame[:, torch.arange(size) % rows] for frame in frames]
+        noise = [] if batch.deterministic else self.noise(Streams(batch.rngs, self.runs[0].device), rows)
         actions = self.stack.call("act_on", frames, *noise, randomness=self._evaluation_randomness)
-        return self.actions.for_environment(actions)
+        return self.actions.for_environment(actions[:, :rows])
 
     def log(self, updates: list[Metrics]) -> None:
         """Note these updates' metrics. Their means are written now and then, as reading a tensor stalls a GPU."""
@@ -161,6 +166,12 @@ class Learner(ABC):
                 f"training diverged: {name} was NaN or infinite by step {self.steps:,}; "
                 "lower learning_rate, or check the environment's observations and rewards"
             )
+
+
+def _padded(rows: int) -> int:
+    """Each size of batch has a trace of its own, so there are only four sizes to a doubling."""
+    unit = 1 << max(rows.bit_length() - 3, 0)
+    return -(-rows // unit) * unit
 
 
 class ReplayLearner(Learner):

@@ -30,7 +30,8 @@ class Adapter:
         self.name, self.run = name, run
         self.env = MeteredVecEnv(run, params.n_envs)
         model = getattr(import_module(library), name)
-        policy = model.policy_aliases[self._policy()]
+        self.policy = self._policy()
+        policy = model.policy_aliases[self.policy]
         policy = _with_normed_cnns(policy) if params.layer_norm else policy
         self.model = model(policy, self.env, seed=run.seed, device=run.device, **_arguments(params, run))
         self.model.set_logger(Logger(None, []))
@@ -50,7 +51,7 @@ class Adapter:
         masks = {"action_masks": batch.action_masks} if self.name == "MaskablePPO" else {}
         with self._own_noise(batch):
             actions, self.memory = self.model.policy.predict(
-                batch.observations, self.memory, batch.episode_starts, batch.deterministic, **masks
+                self.env.narrowed(batch.observations), self.memory, batch.episode_starts, batch.deterministic, **masks
             )
         if not batch.deterministic and hasattr(self.model, "exploration_rate"):
             # SB3 tosses one coin for the whole batch, which would tie the episodes together.

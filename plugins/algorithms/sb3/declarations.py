@@ -106,6 +106,7 @@ class Sb3(VectorAlgorithm):
 
         super().__init__(params, run)
         self.adapter = Adapter(self.dependencies[0], self.model, params, run)
+        self.fixed_rows = self.adapter.policy != "CnnPolicy"  # a smaller batch saves time only with a CNN
 
     def learn(self, envs: gym.vector.VectorEnv) -> None:
         self.adapter.learn(envs)

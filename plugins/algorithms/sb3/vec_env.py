@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
 from benchmark_core import Run
@@ -16,12 +17,25 @@ class MeteredVecEnv(VecEnv):
     """Whether the latest reset took up the episodes of a checkpoint."""
 
     def __init__(self, run: Run, copies: int) -> None:
-        super().__init__(copies, run.observation_space, run.action_space)
+        self._lacks_float64 = run.device == "mps"
+        super().__init__(copies, self.narrowed(run.observation_space), run.action_space)
+
+    def narrowed(self, value: Any) -> Any:
+        """Observations or their space, in float32 if the device has no float64. SB3 would cast them later."""
+        if not self._lacks_float64:
+            return value
+        if isinstance(value, dict | spaces.Dict):
+            return type(value)([(key, self.narrowed(part)) for key, part in value.items()])
+        if value.dtype != np.float64:
+            return value
+        if isinstance(value, spaces.Box):
+            return spaces.Box(self.narrowed(value.low), self.narrowed(value.high))
+        return value.astype(np.float32)
 
     def reset(self) -> Any:
         observations, info = self.envs.reset()
         self.continues = info.get("continues", False)
-        return observations
+        return self.narrowed(observations)
 
     def step_async(self, actions: np.ndarray) -> None:
         self.actions = actions
@@ -31,8 +45,9 @@ class MeteredVecEnv(VecEnv):
         ended = terminated | truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for lane in np.flatnonzero(ended) if info else ():
-            infos[lane] = {"terminal_observation": info["final_obs"][lane], "TimeLimit.truncated": not terminated[lane]}
-        return observations, rewards.astype(np.float32), ended, infos
+            last = self.narrowed(info["final_obs"][lane])
+            infos[lane] = {"terminal_observation": last, "TimeLimit.truncated": not terminated[lane]}
+        return self.narrowed(observations), rewards.astype(np.float32), ended, infos
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         if attr_name not in ("render_mode", "action_masks"):

@@ -3,13 +3,16 @@
 import inspect
 from importlib import import_module
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 
+from benchmark_core import Run
 from benchmark_core.training.trainer import Trainer
 from benchmark_plugins.algorithms.network_params import NetworkParams
 from benchmark_plugins.algorithms.sb3.declarations import SB3_ALGORITHMS
+from benchmark_plugins.algorithms.sb3.vec_env import MeteredVecEnv
 
 CARTPOLE = {"use": "gymnasium", "params": {"id": "CartPole-v1"}}
 PENDULUM = {"use": "gymnasium", "params": {"id": "Pendulum-v1", "max_episode_steps": 20}}
@@ -158,3 +161,12 @@ def test_her_relabels_goals_with_the_environments_own_reward(lab, models):
     reached = (batch.next_observations["achieved_goal"] == batch.next_observations["desired_goal"]).all(1)
     assert reached.sum() > 40
     assert torch.equal(batch.rewards[:, 0], reached.float() - 1)
+
+
+def test_on_an_apple_gpu_sb3_is_given_no_float64():
+    wide = gym.spaces.Box(-1, 1, (2,), np.float64)
+    space = gym.spaces.Dict(position=wide, room=gym.spaces.Discrete(3))
+    envs = {each: MeteredVecEnv(Run(space, wide, 1, False, 0, each, print, print), 1) for each in ("cpu", "mps")}
+    assert envs["cpu"].observation_space == space
+    assert envs["mps"].observation_space["position"].dtype == np.float32
+    assert envs["mps"].narrowed(space.sample()) in envs["mps"].observation_space

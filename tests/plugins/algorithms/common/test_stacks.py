@@ -9,6 +9,7 @@ from gymnasium.vector.utils import batch_space
 from torch.utils._pytree import tree_map
 
 from benchmark_core import Batch
+from benchmark_core.training.evaluation import Evaluator
 from benchmark_plugins.algorithms.common.declaration import StackedAlgorithm
 from benchmark_plugins.algorithms.common.learner import Learner
 
@@ -135,3 +136,82 @@ def test_weights_of_another_shape_are_refused(lab, echo, plugins):
     other = type(trained)(trained.params.model_copy(update={"net_arch": [8]}), trained.run)
     with pytest.raises(ValueError, match="another shape"):
         other.load_stack(list(lab.results.rglob("policy")))
+
+
+def test_idle_workers_share_a_stack_and_no_number_changes(lab, echo):
+    found = []
+    for jobs in (1, 2):
+        lab.results = lab.folder / f"on-{jobs}"
+        lab.run(echo("ppo", 128, 3, UNEVEN), jobs=jobs)
+        found.append(lab.numbers())
+    groups = [sorted({tuple(run.pop("group_seeds")) for run in numbers["runs"]}) for numbers in found]
+    assert groups == [[(0, 1, 2)], [(0,), (1, 2)]]
+    assert found[0] == found[1]
+
+
+SHAPING = """
+    import gymnasium as gym, numpy as np
+
+    class Doubled(gym.RewardWrapper):
+        def reward(self, reward): return 2 * reward
+
+    class Noisy(gym.RewardWrapper):
+        def reward(self, reward): return reward + np.random.random()
+
+    class Fading(gym.RewardWrapper):
+        steps = [0]
+        def reward(self, reward):
+            self.steps[0] += 1
+            return reward + 1 / self.steps[0]
+
+    class Twice(gym.Wrapper):
+        def step(self, action):
+            result = self.env.step(action)
+            return result if result[2] or result[3] else self.env.step(action)
+"""
+
+
+def shaped(lab, suite, *wrappers):
+    lab.write("shaping.py", SHAPING)
+    return suite | {"environments": {"echo": suite["environments"]["echo"] | {"train_wrappers": list(wrappers)}}}
+
+
+def test_train_wrappers_that_keep_in_step_are_stacked_and_no_number_changes(lab, echo, plugins):
+    rows = []
+    for seeds in ([2], [0, 1, 2]):
+        lab.results = lab.folder / f"of-{len(seeds)}"
+        lab.train(shaped(lab, echo("ppo", 130, seeds, UNEVEN), "shaping.Doubled", "NormalizeReward"))
+        rows.append(lab.sql("SELECT step, episode_return FROM episodes WHERE seed = 2 ORDER BY ALL"))
+    assert [len(plugin.runs) for plugin in plugins] == [1, 3]
+    assert torch.equal(policies(plugins[0])[0], policies(plugins[1])[2])
+    assert rows[0] == rows[1]
+    assert lab.column("SELECT DISTINCT steps FROM runs") == [128]
+
+
+@pytest.mark.parametrize("wrapper", ["Noisy", "Fading", "Twice"])
+def test_seeds_train_apart_under_a_wrapper_that_could_join_them_or_take_steps(lab, echo, plugins, wrapper):
+    lab.train(shaped(lab, echo("ppo", 8, 2, UNEVEN), f"shaping.{wrapper}"))
+    assert [len(plugin.runs) for plugin in plugins] == [1, 1]
+
+
+@pytest.mark.parametrize("name", ["dqn", "sb3-dqn"])
+def test_a_cnn_is_not_shown_ended_episodes_and_scores_the_same(lab, echo, monkeypatch, name):
+    suite = echo("dqn", 32, game=UNEVEN | {"sight": "channels-last"})
+    if name == "sb3-dqn":  # which takes only actions that start at 0
+        suite |= {"algorithms": [name], "environments": {"gridworld": {"params": {"size": 3}}}}
+    score, sizes, returns = Evaluator.score, {}, {}
+
+    def both_ways(evaluator, algorithm, **options):
+        act, own = algorithm.act, algorithm.fixed_rows
+        for fixed in (True, own):
+            seen = sizes[fixed] = set()
+            algorithm.fixed_rows, algorithm.act = fixed, lambda batch, seen=seen: seen.add(len(batch)) or act(batch)
+            returns[fixed] = score(evaluator, algorithm, **options)
+        del algorithm.act
+        return returns[own]
+
+    monkeypatch.setattr(Evaluator, "score", both_ways)
+    lab.train(suite)
+    assert sizes[True] == {30}
+    assert min(sizes[False]) < 30
+    assert returns[False][0].returns.tolist() == returns[True][0].returns.tolist()
