@@ -35,6 +35,7 @@ class Format:
 
 FORMATS = {
     "onnx": Format("as_torch", "onnx_file", ".onnx", ("onnx", "onnxruntime", "onnxscript")),
+    "unity": Format("as_unity", "unity_file", ".onnx", ("onnx", "onnxruntime")),
     "sb3": Format("as_sb3", "sb3_file", ".zip"),
 }
 _LEAST_AGREEMENT = 0.99
@@ -90,7 +91,7 @@ def statistics_beside(file: Path) -> Path:
 def _format(name: str | None, output: Path) -> Format:
     name = name or next((name for name, each in FORMATS.items() if each.suffix == output.suffix.lower()), None)
     if name is None:
-        raise InputError(f"{output}: its suffix names no format; give --format {' or '.join(FORMATS)}")
+        raise InputError(f"{output}: its suffix names no format; give --format, one of {', '.join(FORMATS)}")
     if name not in FORMATS:
         raise InputError(f"--format {name}: unknown format; {suggest(name, FORMATS)}")
     if not all(map(find_spec, FORMATS[name].libraries)):

@@ -2,7 +2,8 @@
 
 import builtins
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -64,13 +65,20 @@ def traced(module: nn.Module, examples: Sequence[np.ndarray]) -> torch.export.Ex
     """Left to trace by itself, torch's ONNX exporter would settle for a fixed batch, without a word."""
     inputs = tuple(torch.tensor(np.repeat(array[:1], 2, axis=0)) for array in examples)  # torch takes a 1 as fixed
     any_batch = tuple({0: torch.export.Dim.DYNAMIC} for _ in inputs)
+    with tracing():
+        return torch.export.export(module.eval(), inputs, dynamic_shapes=(any_batch,), strict=False)
+
+
+@contextmanager
+def tracing() -> Iterator[None]:
+    """What cannot be traced is refused, with its place in the network's code."""
     try:
         with torch.no_grad(), patch.object(Distribution, "_validate_args", False):  # those checks branch on values
-            return torch.export.export(module.eval(), inputs, dynamic_shapes=(any_batch,), strict=False)
+            yield
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         *_, last = (each for each in frames if not Path(each.filename).is_relative_to(Path(torch.__file__).parent))
-        place = "" if last.filename == __file__ else f" at {last.filename}:{last.lineno}"
+        place = "" if Path(last.filename).parent == Path(__file__).parent else f" at {last.filename}:{last.lineno}"
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"torch cannot trace its network{place} for a batch of any size ({cause}); let it use only torch's "

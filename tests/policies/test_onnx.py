@@ -108,6 +108,20 @@ def test_the_normalizer_and_the_scale_of_actions_are_inside(trained, exported, f
     assert act.notes == ("Input observation: float64 [batch, 3]", "Output action: float32 [batch, 1, 2]")
 
 
+@slow
+def test_a_mixed_action_has_an_output_for_each_part_and_loads_and_replays(lab, trained):
+    run = trained("ppo", {"answer": "mixed", "masked": True}, algorithm=NORMALIZED)
+    notes = stepmark.export(run, lab.results, output="policy.onnx").notes
+    assert notes[-2:] == ("Output action_0: float32 [batch, 1]", "Output action_1: int64 [batch]")
+    feed = {"observation": np.eye(3), "action_masks": np.eye(3, dtype=bool)}
+    numbers, choices = onnxruntime.InferenceSession("policy.onnx").run(None, feed)
+    expected = stepmark.load_policy(run, lab.results)(*feed.values())
+    np.testing.assert_allclose(numbers, expected[0], atol=1e-5)
+    assert choices.tolist() == expected[1].tolist() == [-1, 0, 1]
+    replay = stepmark.play(run, lab.results)
+    assert replay.mean_return == replay.stored_return
+
+
 def test_what_has_no_network_is_refused_and_an_earlier_file_is_left_as_it_was(lab, trained):
     run, earlier = trained("q-learning", {"sight": "discrete"}), lab.write("out/policy.onnx", "earlier")
     with pytest.raises(stepmark.InputError, match=f"{run}: cannot be exported: q-learning offers no .* load_policy"):
@@ -118,7 +132,7 @@ def test_what_has_no_network_is_refused_and_an_earlier_file_is_left_as_it_was(la
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"output": "policy.bin"}, "policy.bin: its suffix names no format; give --format onnx or sb3"),
+        ({"output": "policy.bin"}, "policy.bin: its suffix names no format; give --format, one of onnx, unity, sb3"),
         ({"output": "policy.onnx", "format": "onxx"}, "did you mean onnx"),
         ({"output": "nowhere/policy.onnx"}, "name a file in a folder that exists"),
         ({"output": "policy.onnx"}, "no such finished run"),

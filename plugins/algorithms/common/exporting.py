@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .actions import Actions
+from .actions import Actions, MixedActions
 from .model import Model
 from .networks import Bfloat16
 from .observations import shift_of
@@ -17,7 +17,7 @@ from .shapes import Sensor
 class BestActions(nn.Module):
     """What `Framer` and `Actions.for_environment` do in numpy, which is quicker for training, stands around it."""
 
-    def __init__(self, model: Model, actions: Actions) -> None:
+    def __init__(self, model: Model, actions: Actions | MixedActions) -> None:
         super().__init__()
         self.model, self.actions = deepcopy(model), actions
         for module in list(self.model.modules()):
@@ -25,7 +25,7 @@ class BestActions(nn.Module):
                 if isinstance(child, Bfloat16):
                     module.register_module(name, _in_float32(child))
 
-    def forward(self, observations: Any, masks: Tensor | None) -> Tensor:
+    def forward(self, observations: Any, masks: Tensor | None) -> Any:
         frames = [_frame(sensor, observations) for sensor in self.model.blueprint.sensors]
         return _for_environment(self.actions, self.model.act_on(frames if masks is None else [*frames, masks]))
 
@@ -35,11 +35,15 @@ def _frame(sensor: Sensor, observations: Any) -> Tensor:
     for key in sensor.path:
         part = part[key]
     part = part.permute(0, 2, 3, 1) if sensor.channels_first else part
-    frame = part.to(getattr(torch, sensor.dtype.name)).reshape(-1, *sensor.shape).contiguous()
-    return frame + torch.tensor(shift_of(sensor)) if sensor.categories else frame
+    frame = part.reshape(-1, *sensor.shape).contiguous()
+    # Not as bytes, which Unity lacks. A copy, since a reader changes its floats in place.
+    return frame.long() + torch.tensor(shift_of(sensor)) if sensor.categories else frame.float().clone()
 
 
-def _for_environment(actions: Actions, chosen: Tensor) -> Tensor:
+def _for_environment(actions: Actions | MixedActions, chosen: Tensor) -> Any:
+    if isinstance(actions, MixedActions):
+        numbers, columns = chosen[:, : actions.continuous.size], chosen[:, actions.continuous.size :]
+        return _for_environment(actions.continuous, numbers), _for_environment(actions.discrete, columns.long())
     if actions.branches:
         return chosen + torch.tensor(actions.shift)
     if actions.range:
