@@ -2,6 +2,7 @@
 from .api import dry_run as dry_run, run as run, validate as validate
 from .checks.check import assert_conforms as assert_conforms, check as check
 from .checks.result import CheckResult as CheckResult
+from .converting.convert import convert as convert
 from .discovery.listing import describe as describe, list_plugins as list_plugins
 from .errors import InputError as InputError, error_line as error_line
 from .plugin.algorithm import (

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from . import author_commands, export_command, plugin_commands, result_commands, suite_commands
+from . import author_commands, convert_command, export_command, plugin_commands, result_commands, suite_commands
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -28,6 +28,7 @@ app.command()(result_commands.report)
 app.command("import")(result_commands.import_scores)
 app.command()(result_commands.play)
 app.command()(export_command.export)
+app.command()(convert_command.convert)
 app.command()(suite_commands.tune)
 app.command()(result_commands.merge)
 app.command()(author_commands.new)

@@ -1,0 +1,1 @@
+"""Turning other tools' settings files into suites."""
