@@ -6,14 +6,17 @@ from gymnasium import spaces
 
 from ..discovery.registry import Registry
 from ..errors import InputError
+from ..plugin.algorithm import Task
 from ..plugin.spaces import is_image, parts_of
+from ..suite.validation import check
+from ..suite.yaml import Document
 from .draft import PLAIN
 from .zoo_entries import fits_cnn
 
 _FIXED: dict[str, dict[str, Any]] = {
-    "dqn": {"activation_fn": "relu", "double": False, "dueling": False},
-    "ppo": {"activation_fn": "tanh", "scale_actions": False},
-    "sac": {"activation_fn": "relu"},
+    "dqn": {"activation_fn": "relu", "adam_epsilon": 1e-8, "loss": "huber", "double": False, "dueling": False},
+    "ppo": {"activation_fn": "tanh", "adam_epsilon": 1e-5, "scale_actions": False},
+    "sac": {"activation_fn": "relu", "adam_epsilon": 1e-8, "max_grad_norm": None},
 }
 """What is SB3's default or its only way, and not ours."""
 _AS_OURS = {
@@ -33,11 +36,12 @@ _FOLLOWERS = {"sde_sample_freq", "use_sde_at_warmup", "use_expln", "log_std_init
 _ACTIVATIONS = {"ReLU": "relu", "Tanh": "tanh", "ELU": "elu", "LeakyReLU": "leaky_relu", "SiLU": "silu"}
 
 
-def counterpart(name: str, theirs: dict[str, Any], space: spaces.Space) -> dict[str, Any] | None:
+def counterpart(name: str, theirs: dict[str, Any], task: Task) -> dict[str, Any] | None:
     """Our parameters, from all of theirs. None if we have no such learner; `InputError` if it lacks a setting."""
     if name not in _FIXED:
         return None
-    fields = Registry().algorithms[name].Params.model_fields
+    plugin, space = Registry().algorithms[name], task.observation_space
+    fields = plugin.Params.model_fields
     given = {key: value for key, value in theirs.items() if key != "policy_kwargs"}
     given |= {key: value for key, value in theirs["policy_kwargs"].items() if value is not None}
     foreign = {key: value for key, value in given.items() if key not in fields.keys() | _FOLLOWERS}
@@ -54,6 +58,10 @@ def counterpart(name: str, theirs: dict[str, Any], space: spaces.Space) -> dict[
         raise InputError(f"{name} lacks {', '.join(lacking)}")
     if pictures and isinstance(space, spaces.Dict):
         params["features_dim"] = 256
+    document = Document(name)
+    checked = check(document, plugin.Params, params, lambda path: path, "parameter")
+    if refusal := plugin.unsupported(checked, task) if checked else document.problems[0].partition(": ")[2]:
+        raise InputError(f"{name} refuses it ({refusal})")
     return {key: value for key, value in params.items() if value or value != fields[key].default}
 
 

@@ -30,7 +30,7 @@ def draft_of(draft: Draft, folder: Path, algorithm: str | None, ids: Sequence[st
     entries, name = draft.document.data, _algorithm(draft.document.source, algorithm)
     for label in dict.fromkeys(ids or entries):
         general = "atari" if re.search(ATARI, label) and "atari" in entries else "default"
-        key = label if label in entries else general
+        key = next((each for each in (label, label.rpartition(":")[2]) if each in entries), general)
         if key not in entries:
             raise InputError(f"--env {label}: {draft.document.source} has no entry for it; {suggest(label, entries)}")
         try:
@@ -57,17 +57,15 @@ def _add(draft: Draft, label: str, key: str, name: str, folder: Path) -> None:
     algorithms = {ALGORITHMS[name]: entry.algorithm}
     pair = _planned(entry, algorithms, folder)
     assert pair.task
-    space = pair.task.open().observation_space
-    check_policy(entry, space)
-    if key != label:
+    task = pair.task.open()
+    check_policy(entry, task.observation_space)
+    if key in _GENERAL:
         draft.note(Heading.TO_CHECK, label, f"it has no entry of its own, so it has the settings of {key}")
     for heading, setting, text in entry.notes:
         draft.note(heading, f"{label}.{setting}", text)
     try:
-        if params := counterpart(name, pair.settings.params, space):
-            ours = {name: entry.algorithm | {"params": params}}
-            _planned(entry, ours, folder)
-            algorithms |= ours
+        if params := counterpart(name, pair.settings.params, task):
+            algorithms[name] = entry.algorithm | {"params": params}
     except InputError as error:
         draft.note(Heading.LACKING, (key,) if key == label else label, f"{error}, so only {ALGORITHMS[name]} runs")
     draft.add(label, entry.environment, algorithms)

@@ -2,8 +2,6 @@
 
 import json
 import math
-import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -15,11 +13,12 @@ import benchmark_core as stepmark
 from benchmark_core.converting.draft import Heading
 from benchmark_core.suite.writing import write_yaml
 from benchmark_core.suite.yaml import read_yaml
+from benchmark_plugins.algorithms.mlagents.install import COMMAND, python_in, usual_folder
 from benchmark_plugins.algorithms.ppo import PpoParams
 from benchmark_plugins.algorithms.sac import SacParams
 
 pytestmark = pytest.mark.usefixtures("here")
-TRAINERS = os.environ.get("STEPMARK_MLAGENTS")
+TRAINERS = python_in(usual_folder())
 NETWORK = {"normalize": True, "hidden_units": 48, "num_layers": 3, "vis_encode_type": "nature_cnn"}
 PPO = {"batch_size": 32, "buffer_size": 600, "learning_rate": 0.002, "beta": 0.02, "epsilon": 0.3, "lambd": 0.8}
 PPO |= {"num_epoch": 4, "learning_rate_schedule": "constant", "beta_schedule": "linear", "epsilon_schedule": "linear"}
@@ -208,7 +207,7 @@ def test_users_text_stays_text_and_the_pace_of_updates_is_kept(converted, name, 
 
 # Against ML-Agents itself
 
-needs_trainers = pytest.mark.skipif(not TRAINERS, reason="STEPMARK_MLAGENTS names no environment with ML-Agents")
+needs_trainers = pytest.mark.skipif(not TRAINERS, reason=f"run {COMMAND}")
 RESOLVE = """
 import json, sys
 from mlagents.plugins.trainer_type import register_trainer_plugins
@@ -235,8 +234,7 @@ print(json.dumps((ModelUtils.masked_mean(entropy, every) / whole / -pull[0, 0]).
 
 
 def in_mlagents(code, data):
-    python = shutil.which("python", path=f"{TRAINERS}/bin{os.pathsep}{TRAINERS}/Scripts")
-    done = subprocess.run([python, "-c", code], input=json.dumps(data), capture_output=True, text=True, check=True)
+    done = subprocess.run([TRAINERS, "-c", code], input=json.dumps(data), capture_output=True, text=True, check=True)
     return json.loads(done.stdout.splitlines()[-1])
 
 

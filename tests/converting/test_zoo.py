@@ -89,6 +89,13 @@ def test_a_named_environment_without_an_entry_takes_the_default(converted):
     assert (ours["net_arch"], ours["double"], ours["dueling"]) == ([64, 64], False, False)
 
 
+def test_an_id_may_name_its_package_and_ours_is_left_out_where_it_refuses_a_value(converted):
+    entry = "CartPole-v1: {n_timesteps: 500, n_steps: 2000}\ndefault: {n_timesteps: 9}"
+    pairs, notes = converted(entry, "dqn.yml", environments=["gymnasium:CartPole-v1"])
+    assert [(settings.algorithm, settings.budget) for settings in pairs.values()] == [("sb3-dqn", 500)]
+    assert notes["gymnasium:CartPole-v1"].text.startswith("dqn refuses it (n_steps: must be less than or equal to 1000")
+
+
 def test_noise_is_carried_over_and_keeps_our_sac_out(converted):
     entry = "Pendulum-v1: {n_timesteps: 500, noise_type: ornstein-uhlenbeck, noise_std: 0.5, train_freq: [4, step]}"
     pairs, notes = converted(entry, "sac.yml")

@@ -21,7 +21,8 @@ def trained(lab):
     """Trains one run briefly, on the echo game unless told otherwise, and gives its run_id."""
 
     def train(name, game=None, params=None, steps=128, environment=None, algorithm=None, plugins=(), **keys):
-        brisk = ROLLOUTS if "ppo" in name or "a2c" in name else REPLAY if name != "q-learning" else {}
+        brisk = ROLLOUTS if "ppo" in name or "a2c" in name else REPLAY
+        brisk = {} if name.startswith(("q-learning", "mlagents")) else brisk
         environment = {"use": "echo", "params": {"length": 4, "strict": False, **(game or {})}, **(environment or {})}
         algorithm = {
             "use": name,

@@ -1,7 +1,6 @@
 """An exported Unity model meets the loader's contract, and plays a scene as the run did."""
 
 import json
-import os
 import shutil
 import socket
 import subprocess
@@ -14,6 +13,7 @@ import pytest
 
 import benchmark_core as stepmark
 from benchmark_core.training.seeding import derive
+from benchmark_plugins.algorithms.mlagents.install import COMMAND, python_in, usual_folder
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
 pytest.importorskip("benchmark_plugins.environments.unity.protocol")
@@ -21,8 +21,8 @@ pytestmark = [pytest.mark.usefixtures("here"), pytest.mark.filterwarnings("ignor
 slow = pytest.mark.slow
 
 STAND_IN = shutil.which("stepmark-stand-in", path=sysconfig.get_path("scripts"))
-TRAINERS = os.environ.get("STEPMARK_MLAGENTS")
-needs_trainers = pytest.mark.skipif(not TRAINERS, reason="STEPMARK_MLAGENTS names no environment with ML-Agents")
+TRAINERS = python_in(usual_folder())
+needs_trainers = pytest.mark.skipif(not TRAINERS, reason=f"run {COMMAND}")
 SCENES = {
     "vector": "--game gridworld --observation vector",
     "picture-and-goal": "--game two-goals",
@@ -197,7 +197,7 @@ def test_it_has_the_contract_of_the_file_that_mlagents_learn_writes(lab, on_scen
     exported(on_scene("ppo", args, steps=2, evaluation={"episodes": 1}))
     config = lab.write("trainer.yaml", json.dumps({"default_settings": {"max_steps": 8, "time_horizon": 4}}))
     learn = Path(__file__).parents[2] / "benchmarks" / "unity" / "mlagents_learn.py"
-    command = [shutil.which("python", path=f"{TRAINERS}/bin{os.pathsep}{TRAINERS}/Scripts"), learn, config]
+    command = [TRAINERS, learn, config]
     command += ["--results-dir", "theirs", "--base-port", str(free_port()), "--env", STAND_IN, "--env-args"]
     subprocess.run([*command, *args.split()], check=True, capture_output=True, timeout=300)
     (theirs,) = lab.folder.glob("theirs/ppo/*.onnx")
@@ -208,14 +208,14 @@ def test_it_has_the_contract_of_the_file_that_mlagents_learn_writes(lab, on_scen
 @needs_trainers
 @pytest.mark.parametrize(("name", "scene"), [("mlagents-ppo", "mixed"), ("mlagents-sac", "picture-and-goal")])
 def test_unitys_trainers_give_their_own_file(lab, on_scene, exported, plays, name, scene):
-    exported(on_scene(name, SCENES[scene], {"python": TRAINERS}, steps=16))
+    exported(on_scene(name, SCENES[scene], {}, steps=16))
     assert plays(SCENES[scene], prefix="deterministic_") == pytest.approx(stored_returns(lab), abs=1e-5)
 
 
 @slow
 @needs_trainers
 def test_a_file_with_a_memory_is_tried_with_it_and_one_without_the_normalizer_is_refused(lab, on_scene, exported):
-    params = {"python": TRAINERS, "config": {"network_settings": {"memory": {"memory_size": 8, "sequence_length": 4}}}}
+    params = {"config": {"network_settings": {"memory": {"memory_size": 8, "sequence_length": 4}}}}
     exported(on_scene("mlagents-ppo", SCENES["vector"], params, steps=16))
     assert contract("model.onnx")[1]["memory_size"] == ("float32", [8])
     with pytest.raises(stepmark.InputError, match="would lack the statistics of the suite's normalize"):
