@@ -26,7 +26,10 @@ def find_run(results: ResultsFolder, run_id: str) -> Stored:
         raise InputError(f"{results.root}: a database holds no policies; point --results at the results folder")
     folders = list(results.records.glob("*/*"))
     trainings = {folder.name: folder.name for folder in folders if folder.name.startswith(run_id)}
-    trainings |= {use.run_id: use.training_id for use in uses(results) if use.run_id.startswith(run_id)}
+    planned = [use for use in uses(results) if use.run_id.startswith(run_id)]
+    if planned and not trainings and all(use.plan.get("scores") for use in planned):
+        raise InputError(f"{run_id}: its scores were imported, so it has no policy; choose a run that was trained here")
+    trainings |= {use.run_id: use.training_id for use in planned}
     names = {training: name for name, training in trainings.items()}
     records = Records(results, policies=False)
     records.read(folder.parent.name for folder in folders if folder.name in names)
