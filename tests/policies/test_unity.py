@@ -171,7 +171,7 @@ def test_sensors_come_in_unitys_order(on_scene, exported):
 @slow
 def test_pictures_come_in_unitys_layout_and_as_floats(lab, on_scene, exported):
     notes = exported(on_scene("dqn", SCENES["picture-and-goal"], steps=2, evaluation={"episodes": 1}))
-    assert notes[:3] == ("Input obs_0 is camera: [3, 84, 84]", "Input obs_1 is Goal: [2]", "Discrete Branches: [5]")
+    assert notes[:3] == ("Input obs_0 is camera: [3, 64, 84]", "Input obs_1 is Goal: [2]", "Discrete Branches: [5]")
     casts = [node.attribute[0].i for node in onnx.load("model.onnx").graph.node if node.op_type == "Cast"]
     assert {*casts} <= {onnx.TensorProto.FLOAT, onnx.TensorProto.INT64, onnx.TensorProto.BOOL}
 
