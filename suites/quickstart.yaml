@@ -14,7 +14,6 @@ environments:
     params: {size: 4}
     steps: 28k
     evaluation: {every: 4k, episodes: 20}
-    threshold: 0.5
     reference: {low: -1, high: 1}
 algorithms:
   random:

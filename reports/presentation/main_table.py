@@ -1,5 +1,6 @@
 """The table that every paper has: environments by algorithms."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from benchmark_core import Comparison, Outcome, Report, Table
@@ -53,13 +54,16 @@ def _gap(outcomes: Sequence[Outcome]) -> str:
 
 
 def _steps(comparison: Comparison, outcomes: Sequence[Outcome]) -> str:
-    if not comparison.shared_marks and any(outcome.budget is None for outcome in outcomes):
+    """Of the algorithms that are planned on all of the row's environments."""
+    places = Counter(outcome.algorithm for outcome in outcomes)
+    budgets = [outcome.budget for outcome in outcomes if places[outcome.algorithm] == len(comparison.environments)]
+    if not comparison.shared_marks and None in budgets:
         return "unknown"
     if comparison.unequal_budgets:
         return "unequal"
     if len(comparison.environments) > 1:
         return "equal"
-    return whole(max(comparison.shared_marks.values()) if comparison.shared_marks else outcomes[0].budget)
+    return whole(max(comparison.shared_marks.values()) if comparison.shared_marks else budgets[0])
 
 
 def _caption(report: Report, comparisons: Sequence[Comparison]) -> Iterator[str]:

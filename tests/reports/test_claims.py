@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmark_core import report
+from benchmark_core import import_scores, report
 from benchmark_reports.analysis.answer import answer
 from benchmark_reports.formats import csv, latex, markdown, table
 from benchmark_reports.presentation import tables
@@ -60,6 +60,18 @@ def test_the_main_table_has_each_environment_by_each_algorithm(database):
         ("e", "1,000", "3.000 (no spread)", "1.000 (no spread)", "2.000 (one seed)"),
         ("IQM score", "equal", "0.500 (no spread)", "1/4 failed", "no score"),
     )
+
+
+def test_scores_after_an_unknown_budget_take_the_bold_from_their_own_row_alone(database, tmp_path):
+    results = database({(name, e): near(level) for name, level in (("a", 1), ("b", 2)) for e in "ef"})
+    report(results=results, output=tmp_path / "own.parquet")
+    (tmp_path / "paper.csv").write_text("algorithm,environment,seed,return\nc,e,0,5\nc,e,1,6\n")
+    import_scores(tmp_path / "own.parquet", tmp_path / "results", name="own")
+    with pytest.warns(UserWarning, match="budgets of c are unknown"):
+        import_scores(tmp_path / "paper.csv", tmp_path / "results", name="paper")
+    result = report(["own", "paper"], tmp_path / "results")
+    assert [row[1] for row in tables.main(result).rows] == ["unknown", "1,000", "equal"]
+    assert bold(result) == ["", "b", "b"]
 
 
 @settings(max_examples=10, deadline=None, derandomize=True, database=None)
