@@ -89,5 +89,5 @@ def _open(verdicts: dict[str, Verdict], most: int) -> str:
         if verdict.seeds and verdict.difference:
             remarks[name] = f"after {verdict.seeds} seeds" + ", the most allowed" * (verdict.seeds >= most)
     if first := next((name for name, verdict in verdicts.items() if verdict.difference and not verdict.seeds), None):
-        remarks[first] += " would settle it"
+        remarks[first] += " would settle it" if verdicts[first].seeds_needed else " would be needed"
     return listed((f"{name} ({remark})" for name, remark in remarks.items()), most=4)
