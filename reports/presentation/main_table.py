@@ -9,18 +9,23 @@ from . import phrases
 from .digits import MISSING, Number, whole
 from .phrases import listed
 
+_MOST_COLUMNS = 7  # of algorithms
+
 
 def main(report: Report) -> Table:
-    """A row for each comparison. Where budgets differ, an environment has one at equal steps and one without bold."""
+    """A row for each comparison. Where budgets differ, an environment has one at equal steps and one without bold.
+
+    With many algorithms it is turned on its side, if that makes it narrower.
+    """
     places: dict[tuple[str, ...], int] = {(name,): place for place, name in enumerate(report.environments)}
     comparisons = sorted(report.comparisons, key=lambda comparison: places.get(comparison.environments, len(places)))
+    turned = len(report.algorithms) > max(_MOST_COLUMNS, len(comparisons))
     imported = {outcome.algorithm for outcome in report.outcomes if outcome.imported}
-    return Table(
-        f"Returns{phrases.in_test(report.test)}",
-        ("Environment", "Steps", *(name + " (imported)" * (name in imported) for name in report.algorithms)),
-        tuple(_row(report, comparison) for comparison in comparisons),
-        " ".join(_caption(report, comparisons)),
-    )
+    names = (name + " (imported)" * (name in imported) for name in report.algorithms)
+    lines = [("Algorithm" if turned else "Environment", "Steps", *names), *(_row(report, each) for each in comparisons)]
+    heading, *rows = zip(*lines, strict=True) if turned else lines
+    caption = " ".join(_caption(report, comparisons, "column" if turned else "row"))
+    return Table(f"Returns{phrases.in_test(report.test)}", heading, tuple(rows), caption)
 
 
 def _row(report: Report, comparison: Comparison) -> tuple[str, ...]:
@@ -66,7 +71,7 @@ def _steps(comparison: Comparison, outcomes: Sequence[Outcome]) -> str:
     return whole(max(comparison.shared_marks.values()) if comparison.shared_marks else budgets[0])
 
 
-def _caption(report: Report, comparisons: Sequence[Comparison]) -> Iterator[str]:
+def _caption(report: Report, comparisons: Sequence[Comparison], line: str) -> Iterator[str]:
     fewest, most = (pick(outcome.n_planned for outcome in report.outcomes) for pick in (min, max))
     seeds = f"{fewest} to " * (fewest < most) + phrases.counted(most, "seed")
     yield f"Means over {seeds}" + ", with 95% intervals." * (most > 1) + "." * (most == 1)
@@ -75,7 +80,8 @@ def _caption(report: Report, comparisons: Sequence[Comparison]) -> Iterator[str]
         if len(report.scales) < len(report.environments):
             yield f"It covers {listed(scale.environment for scale in report.scales)}."
     if bold := list(filter(_has_bold, comparisons)):
-        yield "Bold: the best, and any that no test shows to be worse than another in its row (5% level, corrected)."
+        yield f"Bold: the best, and any that no test shows to be worse than another in its {line}"
+        yield "(5% level, corrected)."
         if report.baseline and any(map(phrases.has_untested_pairs, bold)):
             yield f"Only pairs with the baseline, {report.baseline}, were tested, so bold scores may differ widely."
         if any(standing.score and standing.score.low is None for each in bold for standing in each.standings):
@@ -83,7 +89,7 @@ def _caption(report: Report, comparisons: Sequence[Comparison]) -> Iterator[str]
         if any(outcome.n_completed < outcome.n_planned for outcome in report.outcomes):
             yield "An algorithm with failed or pending runs is not compared."
         if len(bold) < len(comparisons):
-            yield "Rows without a test at equal steps have no bold."
+            yield f"{line.title()}s without a test at equal steps have no bold."
     else:
         yield "Nothing is bold, since no two algorithms were tested at equal steps."
     if seen := phrases.by_algorithm(report.outcomes, lambda outcome: outcome.observation or "unknown"):

@@ -55,8 +55,8 @@ def store_suite(connection, cells, suite="demo", baseline=None, scores=None, **c
                 record["error"] = "Traceback (most recent call last):\n  ...\nValueError: boom"
             tables["records"].append(key | record | run)
             for mark, value in zip(marks, curve, strict=False):
-                scores = {"mean_return": value, "win_rate": 0.5, "capped": run.get("capped", 0)}
-                tables["evaluations"].append(key | scores | {"step": mark, "seconds": mark / 500})
+                score = {"mean_return": value, "win_rate": 0.5, "capped": run.get("capped", 0)}
+                tables["evaluations"].append(key | score | {"step": mark, "seconds": mark / 500})
             for step, value, won in run.get("episodes", zip(marks[1:], curve[1:], itertools.repeat(True))):
                 tables["episodes"].append(key | {"step": step, "episode_return": value, "won": won})
     about = {"suite": suite, "baseline": baseline, "suite_text": f"name: {suite}", "is_tuning": False}

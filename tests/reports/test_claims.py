@@ -62,6 +62,13 @@ def test_the_main_table_has_each_environment_by_each_algorithm(database):
     )
 
 
+def test_many_algorithms_stand_in_rows(database):
+    main = tables.main(report(results=database(on_e(**{name: near(name == "h", 8) for name in "abcdefgh"}))))
+    assert (main.columns, main.rows[0]) == (("Algorithm", "e"), ("Steps", "1,000"))
+    assert [name for name, score in main.rows[1:] if score.bold] == ["h"]
+    assert "another in its column" in main.note
+
+
 def test_scores_after_an_unknown_budget_take_the_bold_from_their_own_row_alone(database, tmp_path):
     results = database({(name, e): near(level) for name, level in (("a", 1), ("b", 2)) for e in "ef"})
     report(results=results, output=tmp_path / "own.parquet")
