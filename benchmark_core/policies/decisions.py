@@ -63,6 +63,8 @@ def _same(actions: np.ndarray, expected: np.ndarray) -> np.ndarray:
 class _Recorder:
     """Stands in for the algorithm, and so is given raw observations."""
 
+    fixed_rows = True
+
     def __init__(self, policy: Policy) -> None:
         self._policy, self.decisions = policy, list[Decision]()
 

@@ -54,7 +54,7 @@ def follows(lab):
 
             job, raw = trainer.job, Normalizer(trainer.normalizer.space, ())
             with closing(Evaluator(job.settings, trainer.environment, raw, job.seeds, pytest.fail)) as evaluator:
-                score = evaluator.score(SimpleNamespace(act=both))[place]
+                score = evaluator.score(SimpleNamespace(act=both, fixed_rows=True))[place]
             space = trainer.algorithm.run.action_space
         ours, theirs = map(np.concatenate, zip(*pairs, strict=True))
         assert (ours.dtype, ours.shape[1:]) == (space.dtype, space.shape)
