@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..hardware import Hardware
 from ..records.record import Record
 from ..training.checkpoints import Saved
 from ..training.job import Job
-from .pools.base import Pool
 from .progress import Display, title_of
 
 
-def regrouped(jobs: Sequence[Job], checkpoints: Sequence[Saved], pool: Pool, display: Display) -> list[Job]:
+def regrouped(
+    jobs: Sequence[Job], checkpoints: Sequence[Saved], hardware: Hardware, display: Display, workers: int = 1
+) -> list[Job]:
     """Those that can go on come first, on the devices that they had, and with any seeds that are no longer due."""
     due = {run_id: job for job in jobs for run_id in job.run_ids} if checkpoints else {}
     resumed: list[Job] = []
-    lacks = pool.hardware.lacks
     taken: set[str] = set()
     for saved in sorted(checkpoints, key=lambda saved: saved.steps, reverse=True):
         job = next(filter(None, map(due.get, saved.run_ids)), None)
-        fits = job and job.device in (saved.device, saved.device.partition(":")[0]) and not lacks(saved.device)
+        fits = job and job.device in (saved.device, saved.device.partition(":")[0]) and not hardware.lacks(saved.device)
         if job and fits and saved.steps and taken.isdisjoint(saved.run_ids):
             resumed.append(job := replace(job, runs=_runs_of(saved, like=job.runs[0])).on(saved.device))
             taken.update(saved.run_ids)
@@ -29,7 +30,7 @@ def regrouped(jobs: Sequence[Job], checkpoints: Sequence[Saved], pool: Pool, dis
         if any(run.identity in unused for run in job.runs):
             cause = "its checkpoint is unfinished, or is of other code, another device or another user"
             display.note(f"{title_of(job)}: starting again, as {cause}", "yellow")
-    return resumed + _split(others, pool.size - len(resumed))
+    return resumed + _split(others, workers - len(resumed))
 
 
 def _split(jobs: Sequence[Job], workers: int) -> list[Job]:

@@ -35,8 +35,8 @@ class Scheduler:
     def train(self, jobs: Sequence[Job]) -> None:
         folder = self._records.results.checkpoints.resolve()
         saved = self._pool.checkpoints(folder) if jobs else []
-        jobs = regrouped([replace(job, checkpoints=folder) for job in jobs], saved, self._pool, self._display)
-        self.run(jobs)
+        jobs = [replace(job, checkpoints=folder) for job in jobs]
+        self.run(regrouped(jobs, saved, self._pool.hardware, self._display, self._pool.size))
 
     def run(self, jobs: Sequence[Job]) -> None:
         """Run the jobs as they are given."""
