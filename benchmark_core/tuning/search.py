@@ -1,6 +1,5 @@
 """The suite's side of tuning: what to search, and the suite that is written with the winners."""
 
-import io
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from ruamel.yaml import YAML
 
 from ..errors import InputError, suggest
 from ..planning.plan import Pair, Plan
@@ -17,6 +15,7 @@ from ..plugin.params import Range, Search
 from ..store.naming import seen_from
 from ..suite.keys import AlgorithmEntry
 from ..suite.load import LoadedSuite
+from ..suite.writing import write_yaml
 
 
 def search_spaces(suite: LoadedSuite, plan: Plan) -> list[tuple[Pair, dict[str, Search]]]:
@@ -102,11 +101,7 @@ def write_tuned(suite: LoadedSuite, winners: Iterable[tuple[Pair, dict, dict]], 
             steps = max(earlier.steps, effort["steps"])
             effort = effort | {"trials": earlier.trials + effort["trials"], "steps": steps, "seeds": seeds}
         section |= {"params": (section.get("params") or {}) | params, "tuned": effort}
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.width = 120
-    yaml.dump(data, text)
-    content = f"# {suite.name}, with the best settings that `stepmark tune` found.\n{text.getvalue()}".encode()
+    content = f"# {suite.name}, with the best settings that `stepmark tune` found.\n{write_yaml(data)}".encode()
     free = next(file for file in _names(path) if not file.exists() or file.read_bytes() == content)
     free.write_bytes(content)
     return free

@@ -169,6 +169,12 @@ def test_shards_finish_a_round_together(lab, suite, capsys):
     assert seeds(lab) == {"a on till": 3, "b on till": 3}
 
 
+def test_each_round_is_a_stack_of_its_own(lab, here):
+    algorithms = {name: {"use": "crowd", "params": {"n_envs": n, "stack": 4}} for name, n in (("a", 1), ("b", 2))}
+    lab.train({"seeds": {"first": 3, "most": 6}, "steps": 2, "environments": ["lottery"], "algorithms": algorithms})
+    assert lab.column("SELECT DISTINCT group_seeds FROM runs ORDER BY ALL") == [[0, 1, 2], [3, 4, 5]]
+
+
 def test_twins_keep_the_same_seeds(lab, suite):
     keys = suite({"a": 0, "twin": 0, "b": 0.1}, seeds={"first": 2, "most": 3}, baseline="a")
     assert lab.train(keys).trained == 6
