@@ -325,9 +325,9 @@ def test_printing_a_large_page_cuts_no_digit_and_omits_no_table(visit, large, pr
     assert [title for title in titles if title.replace(" ", "") not in "".join(text.split())] == []
     assert numbers.count("411,734") >= 36
     assert not Counter(numbers) - Counter(re.findall(r"\b\d{3},\d{3}\b", text))
-    page.emulate_media(media="print")
-    page.set_viewport_size({"width": 718, "height": 1000})  # Chromium would shrink a wider page, which others do not
-    assert page.evaluate("document.documentElement.scrollWidth") == 718
+    boxes = subprocess.check_output(["pdftotext", "-bbox", "-l", "1", tmp_path / "page.pdf", "-"], encoding="utf-8")
+    top, bottom = map(float, re.search(r'yMin="(.+?)".*yMax="(.+?)">demo<', boxes).groups())
+    assert bottom - top > 0.75 * 28, "the title has shrunk, as it does when something is wider than the paper"
 
 
 def test_printing_shows_the_charts_with_a_legend_of_what_is_drawn(visit, three):

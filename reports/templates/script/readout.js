@@ -61,13 +61,14 @@ function read(element, index, pointer) {
   const nearest = pointer && known.length ? closest(known, (point) => height(point) - pointer.y) : null;
   const write = writerOf(known.map(({ mean }) => mean), figure.is_share);
   const styles = new Map(figure.series.map((style) => [style.name, style]));
+  const interval = ({ low, high }) => make("span", { class: "interval" }, `[${write(low)}, ${write(high)}]`);
   const line = (point) =>
     make(
       "tr",
       { class: point === nearest ? "nearest" : "" },
       make("th", {}, styles.has(point.series) ? swatch(styles.get(point.series)) : "", point.series),
       make("td", {}, point.mean === null ? "-" : write(point.mean)),
-      make("td", {}, [point.low == null ? "" : `[${write(point.low)}, ${write(point.high)}]`, point.remark].join(" ")),
+      make("td", {}, point.low == null ? "" : interval(point), ` ${point.remark ?? ""}`),
     );
   const where = stop ? `${figure.charts[axis].description}: ${written(stop.x)}` : panels.get(element).panel.title;
   readout.replaceChildren(make("b", {}, where), make("table", {}, ...points.map(line)));
