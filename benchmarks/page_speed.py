@@ -45,8 +45,12 @@ def make_page(folder: Path) -> Path:
     return folder / "large.html"
 
 
+def wait_until_drawn(page: Page) -> None:
+    page.wait_for_function("() => document.body.ariaBusy === 'false'", polling=100, timeout=0)
+
+
 def timed(page: Page, event: str, waiting: str, act: Callable[..., None], *place: float) -> float:
-    page.wait_for_selector("body[aria-busy=false]")
+    wait_until_drawn(page)
     page.evaluate(STOPWATCH, [event, waiting])
     act(*place)
     return page.evaluate("lap")
@@ -59,9 +63,16 @@ def middles(page: Page, selector: str) -> list[tuple[float, float]]:
 
 def measure(page: Page, file: Path) -> Iterator[Row]:
     page.goto(f"{file.as_uri()}#curves")
-    page.wait_for_selector("body[aria-busy=false]:has(.chart svg)")
+    wait_until_drawn(page)
     names, (x, y) = middles(page, "#legend label"), middles(page, "#curves .chart")[0]
     sweep = [(x + shift, y) for shift in range(-100, 100, 10)]
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def cpu_seconds() -> float:
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
     actions = {
         "Pointing at a name": ("pointermove", "seen", page.mouse.move, names, 100),
         "Pointing at a chart": ("pointermove", "seen", page.mouse.move, sweep, 100),
@@ -69,14 +80,17 @@ def measure(page: Page, file: Path) -> Iterator[Row]:
         "Hiding or showing: all 30 charts": ("pointerdown", "all", page.mouse.click, names[1::4], None),
     }
     for action, (event, waiting, act, places, target) in actions.items():
+        before = cpu_seconds()
         laps = [
             timed(page, event, waiting, act, *place) for place in places for _ in range(1 + (event == "pointerdown"))
         ]
+        wait_until_drawn(page)
         yield {
             "Action": action,
             "Tries": str(len(laps)),
             "Median, ms": f"{statistics.median(laps):.0f}",
             "Slowest, ms": f"{max(laps):.0f}",
+            "Mean CPU time, ms": f"{1000 * (cpu_seconds() - before) / len(laps):.0f}",
             "Target, ms": str(target or ""),
         }
 

@@ -62,6 +62,7 @@ async function draw(element) {
   await view.width(entry.width).data("rows", rows.map((row) => ({ ...row }))).resize().runAsync();
   const svg = view.container().querySelector("svg");
   if (chart.firstChild !== view.container()) chart.replaceChildren(view.container());
+  chart.style.containIntrinsicHeight = `${svg.getAttribute("height")}px`; // for while it is off the screen
   entry.drawing = { view, svg, axis, rows };
 }
 
