@@ -22,7 +22,7 @@ from benchmark_core import Comparison, Report, Table
 from ..presentation import charts, digits, page_tables, phrases, tables
 from ..presentation.aggregate_charts import aggregate_figures
 from ..presentation.curve_charts import curve_figures
-from ..presentation.layout import column_groups
+from ..presentation.layout import column_groups, with_short_labels
 from ..presentation.looks import Looks
 from ..presentation.parameter_charts import parameter_figures
 from . import csv, latex
@@ -46,7 +46,7 @@ def render(report: Report) -> str:
         "parameters": list(parameter_figures(report, looks)),
         "aggregates": list(aggregate_figures(report, looks)),
     }
-    data = _Data(report, [_figure(figure, looks, leads) for group in figures.values() for figure in group])
+    data = _Data(report, looks, [_figure(figure, looks, leads) for group in figures.values() for figure in group])
     environment.filters["short"] = partial(_shortened, looks)
     environment.filters["pick"] = lambda items, places: [items[place] for place in places]
     environment.globals |= {"phrases": phrases, "tables": tables, "page_tables": page_tables, "digits": digits}
@@ -66,11 +66,13 @@ class _Data:
     """What the page's script reads. The template adds each table as it shows it."""
 
     report: Report
+    looks: Looks
     figures: list[dict[str, Any]]
     copies: list[dict[str, str]] = field(default_factory=list)
 
     def add(self, table: Table) -> int:
-        self.copies.append({"tex": latex.render_table(table, self.report.suite), "csv": csv.render_table(table)})
+        short = with_short_labels(table, self.looks)
+        self.copies.append({"tex": latex.render_table(short, self.report.suite), "csv": csv.render_table(table)})
         return len(self.copies) - 1
 
     def packed(self) -> str:

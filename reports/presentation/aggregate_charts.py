@@ -15,7 +15,7 @@ _LABEL_WIDTH = 44  # characters; a longer label takes several lines
 def aggregate_figures(report: Report, looks: Looks) -> Iterator[Figure]:
     if not report.aggregates:
         return
-    note = (f"In the test {report.test}." * bool(report.test) + tables.aggregate_limits(report)).strip()
+    note = (f"In the test {report.test}." * bool(report.test) + looks.shorten(tables.aggregate_limits(report))).strip()
     series = {looks.name(row.algorithm): looks.styles[row.algorithm] for row in report.aggregates}
     ordered = sorted(report.aggregates, key=lambda row: -row.iqm.value)
     panels = [

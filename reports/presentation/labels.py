@@ -37,8 +37,12 @@ def shortened(labels: Iterable[str]) -> Labels:
 
 def plain(value: str) -> str:
     """A value that a label holds as JSON, as one would write it by hand."""
-    arrows = _SCHEDULE.sub(lambda found: f"{found[1] or found[4]}→{found[2] or found[3]}", value)
+    arrows = _SCHEDULE.sub(_arrow, value)
     return arrows.replace('"', "") if arrows.startswith(("{", "[")) else arrows
+
+
+def _arrow(schedule: re.Match[str]) -> str:
+    return "→".join(end.removesuffix(".0") for end in (schedule[1] or schedule[4], schedule[2] or schedule[3]))
 
 
 Variant = tuple[str, dict[str, str]]

@@ -16,8 +16,8 @@ from .tables import comparisons_on, table
 
 Cells = dict[str, str]
 
-_OF_THE_ENVIRONMENT = ("environment_plugin", "environment_params", "evaluation", "wrappers", "win", "seeding")
-_MACHINE = ("platform", "cpu", "cores", "threads")
+_OF_THE_ENVIRONMENT = ("environment_params", "evaluation", "wrappers", "win", "seeding", "return_bounds")
+_PLUGINS = ("plugin", "environment_plugin")
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def settings(report: Report) -> Iterator[Table]:
     for outcome in sorted(report.outcomes, key=lambda outcome: report.algorithms.index(outcome.algorithm)):
         if not outcome.imported:
             own = _flat(_algorithm_settings(outcome))
-            place = _flat({key: value for key, value in outcome.settings.items() if key in _OF_THE_ENVIRONMENT[1:]})
+            place = _flat({key: value for key, value in outcome.settings.items() if key in _OF_THE_ENVIRONMENT})
             algorithms[outcome.settings["plugin"]].append((outcome.algorithm, outcome.environment, own))
             environments[outcome.settings["environment_plugin"]].append((outcome.environment, outcome.algorithm, place))
     for plugin, entries in algorithms.items():
@@ -106,7 +106,7 @@ def labels(looks: Looks) -> Table:
 
 def _algorithm_settings(outcome: Outcome) -> dict[str, Any]:
     stack = max(len(run.group_seeds) for run in outcome.runs)
-    others = {key: value for key, value in outcome.settings.items() if key not in ("plugin", *_OF_THE_ENVIRONMENT)}
+    others = {key: value for key, value in outcome.settings.items() if key not in _PLUGINS + _OF_THE_ENVIRONMENT}
     first = {"budget": f"{outcome.budget:,}", "observation": outcome.observation, "tuning": outcome.tuning}
     return first | others | {"seeds_stacked": stack if stack > 1 else None}
 
@@ -130,9 +130,8 @@ def _apart(parameter: str, settings: Mapping[str, Any]) -> str:
 def _circumstances(outcome: Outcome, with_suite: bool) -> Cells:
     facts = {name: " or ".join(values) for name, values in outcome.provenance.items()}
     commit, gpu, device = (facts.pop(name, "") for name in ("git_commit", "gpu", "device"))
-    machine = [
-        f"{facts.pop(name)} {name}" if name in _MACHINE[2:] else facts.pop(name) for name in _MACHINE if name in facts
-    ]
+    machine = [facts.pop(name) for name in ("platform", "cpu") if name in facts]
+    machine += [f"{name}: {facts.pop(name)}" for name in ("cores", "threads") if name in facts]
     return {
         "Scores": "imported" * outcome.imported,
         "Suite": outcome.suite * with_suite,

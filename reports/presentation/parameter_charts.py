@@ -37,10 +37,10 @@ def parameter_figures(report: Report, looks: Looks) -> Iterator[Figure]:
         for name, value in o.environment_swept.items():
             panel = _label(o.environment_entry, o.environment_swept, name)
             by_environment[name].append(_Point(o, value, o.algorithm, panel))
-    for prefix, sweeps in ("swept", by_algorithm), ("swept_environment", by_environment):
+    for prefix, whose, sweeps in ("swept", "", by_algorithm), ("swept_environment", " (environment)", by_environment):
         for name, points in sweeps.items():
             if len(_ordered(point.value for point in points if point.outcome.final_return)) > 1:
-                yield _sweep(report, looks, f"{prefix}_{name}", name, points)
+                yield _sweep(report, looks, f"{prefix}_{name}", printable(name) + whose, points)
     tuned = (name for o in report.outcomes for trial in o.trials if trial.final_return for name in trial.params)
     for name in () if report.test else dict.fromkeys(tuned):
         yield _tuning(report, looks, name)

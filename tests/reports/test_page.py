@@ -302,6 +302,14 @@ def test_a_large_page_fits_the_screen_and_tells_its_variants_apart(visit, large)
     page.locator("#legend label").nth(13).hover()
     assert unfaded(page) == [VARIANTS[13]]
 
+    page.get_by_label("Parameter", exact=True).select_option("swept_learning_rate")
+    page.locator("#parameters .chart").first.press("Home")
+    assert readout(page)[0] == "learning_rate: 0.0001→0"
+    assert readout(page)[1][:2] == [
+        ["ppo[ec=0.001, gamma=0.995]", "411,734"],
+        ["ppo[ec=0.001, gamma=0.999]", "410,737"],
+    ]
+
     page.get_by_label("Find algorithms").fill("LR=0.003 gamma=0.999")
     page.get_by_role("button", name="Only these").click()
     assert drawn(page) == [VARIANTS[13], VARIANTS[15]]
