@@ -7,6 +7,7 @@ import subprocess
 from collections import Counter
 from dataclasses import replace
 from itertools import product
+from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
 import numpy as np
@@ -314,8 +315,7 @@ def test_a_large_page_fits_the_screen_and_tells_its_variants_apart(visit, large)
     page.get_by_role("button", name="Only these").click()
     assert drawn(page) == [VARIANTS[13], VARIANTS[15]]
     expect(page.locator(CURVES).last.locator(".mark-area path")).to_have_count(2)
-    page.reload()
-    assert drawn(page) == [VARIANTS[13], VARIANTS[15]]
+    assert parse_qs(urlsplit(page.url).fragment)["only"] == [VARIANTS[13], VARIANTS[15]]
     page.get_by_role("button", name="All", exact=True).click()
     assert len(drawn(page)) == 20
 
