@@ -126,6 +126,7 @@ function step(event) {
 
 addEventListener("pointermove", follow);
 addEventListener("pointerdown", follow);
+addEventListener("pointercancel", stopReading); // the finger has begun to scroll
 addEventListener("keydown", step);
 addEventListener("keyup", step);
 addEventListener("focusout", (event) => panels.get(chartAt(event))?.drawing === reading?.drawing && stopReading());

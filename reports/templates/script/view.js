@@ -8,8 +8,8 @@ function chosen(name) {
 }
 
 function shownAlgorithms() {
-  const only = data.algorithms.filter((name) => choices.has("only", name));
-  return only.length ? only : data.algorithms.filter((name) => !choices.has("hide", name));
+  const only = data.algorithms.filter((name) => choices.getAll("only").includes(name));
+  return only.length ? only : data.algorithms.filter((name) => !choices.getAll("hide").includes(name));
 }
 
 function switches() {
