@@ -47,7 +47,7 @@ def make_jobs(
     taken = set(selection.tried)
     for pair, ours in _selected(items, selection):
         device = pick_device(plan.device, pair.needs, hardware)
-        size, blank = 1 if _trains_alone(pair) else stack_size(pair.needs, device, hardware), _blank_job(plan, pair)
+        size, blank = stack_size(pair.needs, device, hardware), _blank_job(plan, pair)
         for first in range(0, len(ours), size):
             if due := [run.record for run in ours[first : first + size] if run.due and run.record.run_id not in taken]:
                 taken.update(record.run_id for record in due)
@@ -101,7 +101,7 @@ def _blank_job(plan: Plan, pair: Pair) -> Job:
         labels=pair.labels,
         memory_per_run=pair.needs.memory,
         gpu_memory_per_run=gpu_bytes(pair.needs),
-        splits=pair.needs.splits,
+        splits=pair.needs.splits and not pair.settings.algorithm_wrappers,
         timeout=plan.timeout,
         checkpoint_seconds=plan.checkpoint_seconds,
         dependencies=pair.dependencies,
@@ -125,14 +125,10 @@ def _selected(items: Sequence[PairRuns], selection: Selection) -> Iterator[tuple
     dealt: dict[tuple, int] = defaultdict(lambda: next(shards))
     for (start, end), item in product(pairwise([0, *selection.rounds, None]), items):
         pair, key = item.pair, item.pair.training_key
-        block = 1 if _trains_alone(pair) else max(pair.needs.cpu_stack, 1)
+        block = max(pair.needs.cpu_stack, 1)
         ours = [run for i, run in enumerate(item.runs[start:end]) if dealt[key, start, i // block] == selection.shard]
         if pair.labels in selection.pairs:
             yield pair, ours
-
-
-def _trains_alone(pair: Pair) -> bool:
-    return pair.external or pair.wrappers_keep_seeds_apart  # one program has one seed
 
 
 def _libraries(plan: Plan, pair: Pair) -> frozenset[str]:

@@ -63,8 +63,7 @@ def _with(pair: Pair, changes: dict[str, dict[str, Any]]) -> Pair:
     outcome = changes.get(pair.environment_key, {})
     settings = pair.settings.model_copy(update={"handling": Handling(**outcome.get("handling", {}))})
     tests = tuple(_with(test, changes) for test in pair.tests)
-    fault, apart = pair.fault or outcome.get("fault"), not outcome.get("stacks", True)
-    return replace(pair, settings=settings, fault=fault, tests=tests, wrappers_keep_seeds_apart=apart)
+    return replace(pair, settings=settings, fault=pair.fault or outcome.get("fault"), tests=tests)
 
 
 def _check_time_limits(suite: LoadedSuite, limits: list[tuple[EnvironmentVariant, int | None]]) -> None:
@@ -113,7 +112,7 @@ class _Trial:
         with suppress(OSError, ValueError):
             return json.loads(self._note.read_bytes())
         passed = self._passed_or_advise()
-        outcome = {"handling": passed.handling.model_dump(), "time_limit": passed.time_limit, "stacks": passed.stacks}
+        outcome = {"handling": passed.handling.model_dump(), "time_limit": passed.time_limit}
         with suppress(OSError):
             self._note.parent.mkdir(parents=True, exist_ok=True)
             self._note.write_text(json.dumps(outcome), encoding="utf-8")

@@ -24,6 +24,7 @@ from ..suite.variants import EnvironmentVariant
 from ..suite.yaml import KeyPath
 from ..training.normalizer import Normalizer
 from ..training.saved_policy import is_restorable
+from ..training.wrapping import are_stackable
 from .devices import gpu_bytes, seeds_on_gpu
 from .look import UNKNOWN, Findings
 from .needs import needs_of, says_its_copies
@@ -132,12 +133,14 @@ class Pairer:
             **self._settings_of(game, fit.probe, budget),
         ).from_folder(self._suite.folder.resolve())
         self._twins[key := settings_key(settings)] += 1
+        # An external game's program has one seed.
+        stacks = not (game.plugin.external or fit.fault) and are_stackable(settings.train_wrappers)
         pair = Pair(
             algorithm=variant.label,
             environment=environment.label,
             entry=str(variant.path[-1]),
             twin=self._twins[key] - 1,
-            needs=fit.needs,
+            needs=fit.needs if stacks else replace(fit.needs, cpu_stack=1, gpu_stack=1),
             threshold=environment.entry.threshold,
             task=Sealed(fit.task) if fit.task else None,
             tuning=variant.tuning(environment),

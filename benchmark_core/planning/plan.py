@@ -50,8 +50,6 @@ class Pair:
     uses_simulator: bool
     fault: str | None
     """What a plugin raised while the pair was planned. Its runs fail with it."""
-    wrappers_keep_seeds_apart: bool = False
-    """Whether its `train_wrappers` might take steps of their own, or let one seed of a stack affect another."""
     trial: int | None = None
     tests: tuple["Pair", ...] = ()
     """The same algorithm on each of the environment's tests."""

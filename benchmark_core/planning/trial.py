@@ -31,7 +31,7 @@ from ..training.seeding import (
     seed_globals,
     state_of,
 )
-from ..training.wrapping import keep_steps, layers_of, wrap
+from ..training.wrapping import layers_of, wrap
 
 EPISODES, STEPS, SECONDS = 16, 600, 0.5
 """After two episodes, a recording ends at the first of these. Only a slow game meets the last."""
@@ -52,8 +52,6 @@ class Passed(NamedTuple):
     script: Script
     repeats: bool = True
     """Whether a new copy plays the script again. It need not under `seeding: none`."""
-    stacks: bool = True
-    """Whether its `train_wrappers` let seeds train together."""
 
     @property
     def time_limit(self) -> int | None:
@@ -83,16 +81,7 @@ def try_environment(copies: Copies, seeding: Seeding, train_wrappers: Sequence[W
             if where := _replay(player, passed.script, training.meddle):
                 cause = f"has copies that share state: train_wrappers on one changed {where} in another"
                 raise EnvironmentMistake("seeding", f"{cause}. {_SHARED}")
-    if train_wrappers:
-        return passed._replace(stacks=keep_steps(train_wrappers) and _are_separate(copies, train_wrappers, seeding))
     return passed
-
-
-def _are_separate(copies: Copies, wrappers: Sequence[Wrapper], seeding: Seeding) -> bool:
-    """Whether a wrapped copy plays alike while another is played, and draws on no global generator."""
-    before = global_states()
-    with _playing(copies, wrappers) as first, _playing(copies, wrappers) as second:
-        return not _replay(second, _record(first, seeding), first.meddle) and global_states() == before
 
 
 def _for_unseeded_generators(copies: Copies) -> Handling:
@@ -154,7 +143,7 @@ def _try(copies: Copies, seeding: Seeding) -> Passed:
         if copies.are_batched:
             _check_batched(copies, script)
         private = copies.handling.private_generators
-        is_slow = copies.environment.slow_to_seed or _is_from(game, _SLOW_TO_SEED)
+        is_slow = copies.environment.opaque or _is_from(game, _SLOW_TO_SEED)
         every = not (drifts or is_slow) and (private or _needs_every_seed(first, game, script))
         if every:
             _check_no_rewinding(copies)

@@ -41,8 +41,8 @@ class Environment(ABC):
     """Where evaluation cuts an episode, for a game that has no time limit of its own."""
     seeding: ClassVar[Seeding] = "episode"
     """How far `reset(seed=…)` decides what follows: that episode; all that a new copy plays; or nothing."""
-    slow_to_seed: ClassVar[bool] = False
-    """True if a seed is costly, and a reset without one just draws the next episode. Each copy is then seeded once."""
+    opaque: ClassVar[bool] = False
+    """Whether its generator is hidden from Python, and costly to seed. A copy is seeded once, and never restored."""
     external: ClassVar[bool] = False
     """Whether the game runs in a program of its own, which is seeded only as it starts. Runs then use `launch`."""
     folder: Path = Path()

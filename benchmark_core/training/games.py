@@ -17,7 +17,7 @@ from .meter import Meter
 from .metered import Lockstep, MeteredEnv, MeteredLanes
 from .seeding import derive, generators_in, reseed
 from .snapshots import Snapshot, Snapshots
-from .wrapping import keep_steps, layers_of, with_view, wrap
+from .wrapping import are_stackable, layers_of, with_view, wrap
 
 
 class GamesState(NamedTuple):
@@ -37,7 +37,12 @@ class Games:
     ) -> None:
         self.example: gym.Env | None = None
         """One of the copies, unless they are batched."""
-        self._job, self._copies, self._meter, self._remembers = job, copies, meter, resumes
+        self._job, self._copies, self._meter, self._remembers = (
+            job,
+            copies,
+            meter,
+            resumes and not copies.environment.opaque,
+        )
         # A game that starts afresh in mid-run must not deal its first episodes again.
         seeds = [derive(seed, "resumed", meter.steps) for seed in job.seeds] if meter.steps else job.seeds
         self._seeds = [derive(seed, "training", copy) for seed in seeds for copy in range(job.settings.copies)]
@@ -48,7 +53,7 @@ class Games:
         """For each copy, of the wrappers outside its history."""
         settings = job.settings
         is_wrapped = settings.wrappers or settings.algorithm_wrappers
-        self._lockstep = Lockstep(meter) if vector and keep_steps(settings.train_wrappers) else None
+        self._lockstep = Lockstep(meter) if vector and are_stackable(settings.train_wrappers) else None
         together = vector and not (settings.train_wrappers or (copies.environment.external and is_wrapped))
         self.lanes: Lanes = self._metered_together() if together else EnvLanes(self._envs(metered=True))
 

@@ -56,7 +56,7 @@ class Lockstep:
 
     def admit(self, lane: int, decisions: int) -> None:
         if lane != self._next:
-            raise Mistake("A train_wrapper stepped the environment by itself; do that only in its own step method")
+            raise Mistake("A train_wrapper skipped a step or took one of its own; remove its stackable = True")
         if lane == 0:
             self._meter.admit(self._meter.copies)
         self._next = (lane + 1) % (self._meter.copies * len(self._meter.tallies))

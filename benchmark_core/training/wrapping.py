@@ -12,10 +12,7 @@ from ..errors import Mistake
 from ..records.settings import Wrapper
 
 ONLY_OBSERVATIONS = "an algorithm's wrappers may change only observations; move it to the environment's wrappers"
-_KEEP_STEPS = (
-    *(gym.Wrapper, gym.ActionWrapper, gym.ObservationWrapper, gym.RewardWrapper),
-    *(gym.wrappers.NormalizeReward, gym.wrappers.StickyAction, gym.wrappers.TimeLimit),
-)
+_STACKABLE = {"ClipAction", "ClipReward", "NormalizeReward", "RescaleAction", "StickyAction", "TimeLimit"}
 
 
 def wrap(env: gym.Env, wrappers: Sequence[Wrapper]) -> gym.Env:
@@ -24,11 +21,14 @@ def wrap(env: gym.Env, wrappers: Sequence[Wrapper]) -> gym.Env:
     return env
 
 
-def keep_steps(wrappers: Sequence[Wrapper]) -> bool:
-    """Whether each is sure to pass on one step for each that it is given, and to take none as it resets."""
-    classes = [wrapper_class(wrapper.path) for wrapper in wrappers]
-    sure = [getattr(each, method) for each in _KEEP_STEPS for method in ("step", "reset")]
-    return all(getattr(each, method, None) in sure for each in classes for method in ("step", "reset"))
+def are_stackable(wrappers: Sequence[Wrapper]) -> bool:
+    """Whether each takes one step for each that it is given and no other, and its copies share nothing.
+
+    No trial could show that, as a wrapper may begin to do otherwise at any time.
+    """
+    known = [getattr(gym.wrappers, name) for name in _STACKABLE]
+    classes = (wrapper_class(wrapper.path) for wrapper in wrappers)
+    return all(each in known or getattr(each, "stackable", False) for each in classes)
 
 
 def layers_of(env: gym.Env) -> list[gym.Env]:

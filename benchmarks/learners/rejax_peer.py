@@ -6,6 +6,7 @@ learners_speed.py starts this with a row as JSON. It prints the seconds, the upd
 import json
 import sys
 import time
+from typing import Any
 
 import jax
 import rejax
@@ -28,11 +29,16 @@ def train(environment: str, steps: int, params: dict, seeds: int, marks: int, ep
         **{name: params[name] for name in ("learning_rate", "gamma", "gae_lambda", "ent_coef")},
     )
     game, rules = learner.env, learner.env_params
-    learner = learner.replace(
-        eval_callback=lambda self, state, key: evaluate(
-            self.make_act(state), key, game, rules, episodes, rules.max_steps_in_episode
-        )
-    )
+
+    def evaluation(learner: rejax.PPO, state: Any, key: jax.Array) -> tuple:
+        """With the best actions, as on the other sides. rejax would sample them."""
+
+        def act(observation: jax.Array, _: jax.Array) -> jax.Array:
+            return learner.actor.apply(state.actor_ts.params, observation[None], method="_action_dist").mode()[0]
+
+        return evaluate(act, key, game, rules, episodes, rules.max_steps_in_episode)
+
+    learner = learner.replace(eval_callback=evaluation)
     state, (_, returns) = jax.jit(jax.vmap(learner.train))(jax.random.split(jax.random.PRNGKey(0), seeds))
     return {"updates": int(state.actor_ts.step[0]), "return": float(returns[:, -1].mean())}
 

@@ -33,7 +33,7 @@ class EnvPool(Environment):
 
     name = "envpool"
     Params = EnvPoolParams
-    slow_to_seed = True
+    opaque = True
     check_params: ClassVar = {"id": "CartPole-v1"}
 
     def make(self) -> gym.Env:

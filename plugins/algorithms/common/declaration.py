@@ -75,11 +75,12 @@ class StackedAlgorithm(VectorAlgorithm):
         weights, activations = blueprint.sizes(outputs_of(task.action_space))
         small = not blueprint.images and params.batch_size * weights <= SMALL
         working = 4 * (_GPU_COPIES[0] * weights + _GPU_COPIES[1] * params.batch_size * activations)
+        is_built_in = cls.__module__.startswith("benchmark_plugins.") and not params.features_extractor_class
         return Needs(
             copies=params.n_envs,
             cpu_stack=STACK if small else 1,
             gpu_stack=STACK,
-            splits=True,
+            splits=is_built_in,  # other code may keep state, or draw random numbers, for a whole stack
             memory=memory,
             gpu_memory=memory + working + _GPU_WORKSPACE,
             memory_setting=cls.memory_setting,

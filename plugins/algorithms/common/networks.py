@@ -104,19 +104,12 @@ def _head(blueprint: Blueprint, inputs: int, outputs: int) -> nn.Sequential:
         head.append(_in_precision(blueprint, layers) if inputs >= _WIDE else nn.Sequential(*layers))
         inputs = width
     # Outputs stay in float32: bfloat16 would round a value near 100 to the nearest half.
-    return head.append(_linear(inputs, outputs))
+    return head.append(nn.Linear(inputs, outputs))
 
 
 def _dense(blueprint: Blueprint, inputs: int, outputs: int, activation: str) -> list[nn.Module]:
     norm = [nn.LayerNorm(outputs, elementwise_affine=False)] if blueprint.params.layer_norm else []
-    return [_linear(inputs, outputs), *norm, ACTIVATIONS[activation]()]
-
-
-def _linear(inputs: int, outputs: int) -> nn.Linear:
-    """With its weight transposed in memory, which makes a small forward pass twice as fast."""
-    layer = nn.Linear(inputs, outputs)
-    layer.weight.data = layer.weight.data.mT.contiguous().mT
-    return layer
+    return [nn.Linear(inputs, outputs), *norm, ACTIVATIONS[activation]()]
 
 
 def _in_precision(blueprint: Blueprint, layers: Sequence[nn.Module]) -> nn.Sequential:

@@ -1,11 +1,11 @@
 """From a tape to a function that runs its steps again, each writing into a place in memory that never moves.
 
-So nothing is allocated, views are made only once, and small steps can be left to numpy without converting a tensor.
+So views are made only once, most steps allocate nothing, and small ones can be left to numpy with no converting.
 """
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -27,6 +27,8 @@ _FUNCTIONS = {
     for name in _HAVE_FUNCTIONS.split()
 }
 """The common operations for which torch has a function with the same arguments. It starts in half the time."""
+_DERIVATIVES = aten.tanh_backward.default, aten.threshold_backward.default
+"""These too write into a given place. Not every operation that offers to does it rightly, so the rest are copied."""
 
 
 def replayer(tape: Tape) -> Callable[..., Any]:
@@ -71,28 +73,16 @@ def _share_memory(steps: list[Step], kept: list[Tensor]) -> None:
 
 
 def _in_torch(step: Step) -> Call:
+    function, places = step.function, step.results
     if not _made_by(step):
-        return partial(_FUNCTIONS.get(step.function, step.function), *step.args, **step.kwargs)
-    if isinstance(step.result, Tensor) and (form := _form_with_out(step.function)):
-        function, name = form
-        return partial(function, *step.args, **step.kwargs, **{name: step.result})
+        return partial(_FUNCTIONS.get(function, function), *step.args, **step.kwargs)
+    if function in _FUNCTIONS:
+        return partial(_FUNCTIONS[function], *step.args, **step.kwargs, out=step.result)
+    if function in _DERIVATIVES:
+        return partial(function.overloadpacket.grad_input, *step.args, **step.kwargs, grad_input=step.result)
 
     def call() -> None:
         for place, result in zip(places, tensors_in(function(*step.args, **step.kwargs)), strict=True):
             place.copy_(result)
 
-    function, places = step.function, step.results
     return call
-
-
-@cache
-def _form_with_out(operation: Any) -> tuple[Callable[..., Any], str] | None:
-    """The same operation with one more argument, for its result; and that argument's name."""
-    if operation in _FUNCTIONS:
-        return _FUNCTIONS[operation], "out"
-    family = getattr(operation, "overloadpacket", None)
-    for form in (getattr(family, name) for name in family.overloads()) if family else ():
-        *others, last = form._schema.arguments or [None]
-        if last and last.is_out and others == operation._schema.arguments and torch.Tag.generated not in form.tags:
-            return form, last.name
-    return None

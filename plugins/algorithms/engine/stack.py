@@ -104,7 +104,7 @@ class Stack:
                 output = getattr(model, method)(*own)
             tape.output = map_tensors(Tensor.detach, output)
             tapes.append(tape)
-            self._adopt(seed)
+            tape.assigned = self._adopt(seed)
         return map_tensors(stacked, *(tape.output for tape in tapes)), tapes
 
     def _watch(self, key: Hashable, method: str, args: Any, randomness: TorchRandomness) -> Any:
@@ -142,12 +142,13 @@ class Stack:
             for tensor, values in zip(state, kept, strict=True):
                 tensor.copy_(values)
 
-    def _adopt(self, seed: int) -> None:
-        """Move a model's tensors into its rows: at first, and whenever its code has assigned new ones."""
-        own = _state_of(self.models[seed])
-        for name, row in self._rows[seed].items():
-            if own[name].untyped_storage() is not row.untyped_storage():
-                own[name].data = row.copy_(own[name].detach())
+    def _adopt(self, seed: int) -> list[str]:
+        """Move a model's tensors into its rows: at first, and whenever its code has assigned new ones. Names those."""
+        own, rows = _state_of(self.models[seed]), self._rows[seed]
+        moved = [name for name, row in rows.items() if own[name].untyped_storage() is not row.untyped_storage()]
+        for name in moved:
+            own[name].data = rows[name].copy_(own[name].detach())
+        return moved
 
 
 def _replay(tape: Tape, inputs: list[Tensor], state: list[Tensor]) -> Replay:

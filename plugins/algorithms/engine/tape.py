@@ -16,6 +16,7 @@ from .nests import map_tensors, tensors_in
 _READERS = {"tolist", "numpy", "__array__", "__dlpack__", "data_ptr", "__repr__", "__format__", "__reduce_ex__"}
 """The ways to a tensor's numbers that run no operation. `item`, `float` and `if` do run one."""
 _BUILDERS = {"tensor", "as_tensor", "asarray", "new_tensor"}
+_UNDECLARED_VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes"}
 _MEANS = aten.mean.default, aten.mean.dim
 _READS_NUMBERS = "it reads a tensor's numbers in Python, with {}"
 
@@ -56,7 +57,7 @@ class Step(NamedTuple):
 
     @property
     def is_view(self) -> bool:
-        return getattr(self.function, "is_view", False) or self.name == "_unsafe_view"
+        return getattr(self.function, "is_view", False) or self.name in _UNDECLARED_VIEWS
 
     @property
     def written(self) -> list[Tensor]:
@@ -76,6 +77,8 @@ class Tape:
     steps: list[Step] = field(default_factory=list)
     output: Any = None
     readers: list[str] = field(default_factory=list)
+    assigned: list[str] = field(default_factory=list)
+    """The state that was given other memory, as by `tensor.data = …`, which runs no operation."""
 
     def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         result = function(*args, **kwargs)
@@ -104,6 +107,8 @@ class Tape:
         """All that a replay would freeze: operations, sizes and constants. Raises `Untraceable` if that is not safe."""
         if self.readers:
             raise Untraceable(_READS_NUMBERS.format(self.readers[0]))
+        if self.assigned:
+            raise Untraceable(f"it assigns to {self.assigned[0]}, rather than changing it in place")
         numbers = {identity(tensor): i for i, tensor in enumerate([*self.inputs, *self.state])}
         storages = {tensor.untyped_storage() for tensor in [*self.inputs, *self.state]}
         written = self.written()

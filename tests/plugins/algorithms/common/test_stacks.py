@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from gymnasium.spaces import Box, Discrete
 from gymnasium.vector.utils import batch_space
 from torch.utils._pytree import tree_map
 
-from benchmark_core import Batch
+from benchmark_core import Batch, Task
 from benchmark_core.training.evaluation import Evaluator
 from benchmark_plugins.algorithms.common.declaration import StackedAlgorithm
 from benchmark_plugins.algorithms.common.learner import Learner
+from benchmark_plugins.algorithms.ppo import Ppo
 
 KINDS = [("dqn", "discrete"), ("ppo", "branches"), ("ppo", "continuous"), ("sac", "branches"), ("sac", "continuous")]
 KINDS += [("ppo", "mixed")]
@@ -150,21 +152,17 @@ def test_idle_workers_share_a_stack_and_no_number_changes(lab, echo):
 
 
 SHAPING = """
-    import gymnasium as gym, numpy as np
+    import gymnasium as gym
 
     class Doubled(gym.RewardWrapper):
+        stackable = True
         def reward(self, reward): return 2 * reward
 
-    class Noisy(gym.RewardWrapper):
-        def reward(self, reward): return reward + np.random.random()
-
-    class Fading(gym.RewardWrapper):
-        steps = [0]
-        def reward(self, reward):
-            self.steps[0] += 1
-            return reward + 1 / self.steps[0]
+    class Undeclared(gym.RewardWrapper):
+        def reward(self, reward): return reward
 
     class Twice(gym.Wrapper):
+        stackable = True
         def step(self, action):
             result = self.env.step(action)
             return result if result[2] or result[3] else self.env.step(action)
@@ -188,10 +186,20 @@ def test_train_wrappers_that_keep_in_step_are_stacked_and_no_number_changes(lab,
     assert lab.column("SELECT DISTINCT steps FROM runs") == [128]
 
 
-@pytest.mark.parametrize("wrapper", ["Noisy", "Fading", "Twice"])
-def test_seeds_train_apart_under_a_wrapper_that_could_join_them_or_take_steps(lab, echo, plugins, wrapper):
-    lab.train(shaped(lab, echo("ppo", 8, 2, UNEVEN), f"shaping.{wrapper}"))
+def test_seeds_train_apart_under_a_wrapper_that_does_not_say_it_stacks(lab, echo, plugins):
+    lab.train(shaped(lab, echo("ppo", 8, 2, UNEVEN), "shaping.Undeclared"))
     assert [len(plugin.runs) for plugin in plugins] == [1, 1]
+
+
+def test_a_stacked_wrapper_cannot_take_steps_that_are_not_counted(lab, echo):
+    errors = lab.run_here(shaped(lab, echo("ppo", 64, 2, UNEVEN), "shaping.Twice")).errors
+    assert ["remove its stackable = True" in error for error in errors.values()] == [True, True]
+
+
+def test_only_the_built_in_learners_promise_the_same_numbers_in_any_stack():
+    task = Task(Box(0, 1), Discrete(2), 100, False)
+    variant = type("Variant", (Ppo,), {})
+    assert [each.needs(each.Params(), task).splits for each in (Ppo, variant)] == [True, False]
 
 
 @pytest.mark.parametrize("name", ["dqn", "sb3-dqn"])

@@ -121,6 +121,7 @@ TRACEABLE = {
     "norm, reused layer, weight penalty": variant(weight_penalty, lambda: nn.LayerNorm(7), Twice),
     "second call": variant(size_of_q),
     "added network": variant(lambda self, batch: self.extra(batch.observations.values[0]).square().mean()),
+    "recurrent cell": variant(size_of_q, lambda: nn.GRUCell(7, 7)),
     "frozen layer": variant(size_of_q, lambda: nn.Linear(7, 7).requires_grad_(False)),
     "batch norm": variant(size_of_q, lambda: nn.BatchNorm1d(7)),
     "gradient penalty": variant(gradient_penalty, nn.Tanh),
@@ -158,6 +159,11 @@ def reassigned(self, batch):
     return self.average * size_of_q(self, batch)
 
 
+def assigned_data(self, batch):
+    self.average.data = 0.5 * self.average.data + batch.rewards.mean()
+    return self.average * size_of_q(self, batch)
+
+
 def weighted(weight):
     return variant(lambda self, batch: weight(self, batch) * size_of_q(self, batch))
 
@@ -173,6 +179,7 @@ UNTRACEABLE = {
     "list": variant(history),
     "unregistered tensor": variant(unregistered),
     "reassigned buffer": variant(reassigned),
+    "assigned data": variant(assigned_data),
 }
 
 
