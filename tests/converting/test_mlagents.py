@@ -44,7 +44,11 @@ UNCONVERTED = {
     | {"threaded": True, "init_path": "a.pt", "behavioral_cloning": {"demo_path": "a.demo"}},
     "behaviors.A.hyperparameters": {"shared_critic": True},
     "behaviors.B.hyperparameters": {"save_replay_buffer": True, "reward_signal_steps_per_update": 3},
-    "behaviors.A.network_settings": {"deterministic": True, "memory": {}, "vis_encode_type": "resnet"},
+    "behaviors.A.network_settings": {
+        "deterministic": True,
+        "memory": {"sequence_length": 4},
+        "vis_encode_type": "resnet",
+    },
     "behaviors.A.reward_signals": {"curiosity": {"strength": 0.1}, "rnd": {}, "gail": {"demo_path": "a.demo"}},
     "behaviors.A.reward_signals.extrinsic": {"strength": 2, "network_settings": {"hidden_units": 9}},
     "env_settings": {"base_port": 9, "max_lifetime_restarts": 9, "restarts_rate_limit_n": 9}
