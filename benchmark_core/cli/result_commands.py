@@ -108,14 +108,14 @@ def report(
     format: Annotated[
         str | None,
         typer.Option(
-            help="html, markdown, latex, csv, json, parquet or table; pdf, svg or png for the figures. "
+            help="html, markdown, latex, latex-files, csv, json, parquet or table; pdf, svg or png for the figures. "
             "By default what the suffix of --output says, or else html."
         ),
     ] = None,
     output: Annotated[
         Path | None,
         typer.Option(
-            help="The file, or the figures' folder. By default text is printed, and the rest goes with the results."
+            help="The file, or the folder of several. By default text is printed, and the rest goes with the results."
         ),
     ] = None,
     plugin: Annotated[
@@ -130,7 +130,7 @@ def report(
     ] = None,
     fail_if_worse: Annotated[
         str | None,
-        typer.Option(metavar="LABEL", help="Exit with 1 if this algorithm has a failed run or a verdict of worse."),
+        typer.Option(metavar="LABEL", help="Exit with 1 if this algorithm is worse, has a failed run, or is unjudged."),
     ] = None,
     test: Annotated[
         str | None, typer.Option(metavar="NAME", help="Rank on this one of the suite's tests, not on final returns.")

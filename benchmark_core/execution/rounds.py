@@ -7,6 +7,7 @@ on where another stopped, and neither `--jobs` nor the order in which runs ended
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 from ..discovery.registry import Registry
 from ..planning.plan import Plan
@@ -63,20 +64,22 @@ def progress(plan: Plan, items: Sequence[PairRuns], records: Records) -> str:
     )
 
 
-def second_chance(plan: Plan, items: Sequence[PairRuns], records: Records) -> str | None:
-    """A warning, if the suite first compared these runs under other rounds. Nothing allows for choosing again."""
-    done = {run.record.run_id for item in items for run in item.runs if not run.due}
+def earlier_seeds(plan: Plan, items: Sequence[PairRuns], records: Records) -> dict[tuple[str, str], str]:
+    """For each pair whose runs the suite first compared under other rounds, or with none: its `seeds` key then."""
     names = plan.suite, plan.suite.partition("[")[0]  # with and without what `--set` added
-    earlier = (
-        tuple(rounds)
-        for _, old in read_plans(records.results, records.results.plan_names())
-        for pair in old["pairs"]
-        if old["suite"] in names and (rounds := pair.get("settings", {}).get("rounds"))
-        if any(run["training_id"] in done for run in pair["runs"])
-    )
-    if plan.is_tuning or (first := next(earlier, plan.rounds)) == plan.rounds:
-        return None
-    return (
-        f"some of these runs were compared under seeds: {{first: {first[0]}, most: {first[-1]}}}. Other seeds are a "
-        "second chance of a false winner, which the 5% does not cover. Restore the key, or publish both results"
-    )
+    stored = read_plans(records.results, () if plan.is_tuning else records.results.plan_names())
+    plans = [(name, old) for name, old in stored if old["suite"] in names and not old.get("is_tuning")]
+    firsts: dict[str, tuple[tuple[int, ...], int]] = {}
+    for (_, old), (replaced_at, _) in pairwise([*plans, ("", {})]):
+        for pair in (pair for pair in old["pairs"] if len(pair["runs"]) > 1):  # one seed gives no verdict
+            for run in pair["runs"]:
+                found = records.latest.get(run.get("training_id", run["run_id"]))
+                if found and (not replaced_at or found.folder.parent.name < replaced_at):
+                    rounds = tuple(pair.get("settings", {}).get("rounds", ()))
+                    firsts.setdefault(found.record.run_id, (rounds, len(pair["runs"])))
+    return {
+        item.pair.labels: f"{{first: {rounds[0]}, most: {rounds[-1]}}}" if rounds else str(count)
+        for item in items
+        for rounds, count in (firsts[run.record.run_id] for run in item.runs if run.record.run_id in firsts)
+        if rounds != plan.rounds
+    }

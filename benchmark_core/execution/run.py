@@ -22,7 +22,7 @@ from .locks import Locks
 from .pools.base import Pool
 from .pools.local import LocalPool
 from .progress import Display
-from .rounds import current_round, pending, progress, second_chance
+from .rounds import current_round, earlier_seeds, pending, progress
 from .scheduler import Scheduler
 from .status import PairRuns, review
 from .stored_plan import as_stored
@@ -87,8 +87,12 @@ def survey(plan: Plan, selection: Selection, records: Records, keep_stale: bool,
     refuse_newer_format(records.results)
     records.read()
     items = current_round(plan, review(plan, records, keep_stale), records)
-    if caution := second_chance(plan, items, records):
-        display.once(f"warning: {caution}", "yellow")
+    for seeds in dict.fromkeys(earlier_seeds(plan, items, records).values()):
+        display.once(
+            f"warning: some of these runs were compared under seeds: {seeds}. Other seeds are a second chance of a "
+            "false winner, which the 5% does not cover. Restore the key, or publish both results",
+            "yellow",
+        )
     due = {run.record.run_id for item in items for run in item.runs if run.due}
     for folder in records.damaged:
         if folder.name in due:
@@ -188,7 +192,8 @@ class Runner:
         """Make these runs the suite's current plan, and say how they stand."""
         results, display = self.records.results, self._display
         file = seen_from(results.root, plan.origin) if plan.origin else None
-        before = save_plan(results, as_stored(plan, items, file), locks.folder)
+        stored = as_stored(plan, items, file, earlier_seeds(plan, items, self.records))
+        before = save_plan(results, stored, locks.folder)
         if before and before.get("file", file) != file:
             source = before["file"] and os.path.normpath(results.root / before["file"])
             kept = "The runs that this plan lacks stay in all_runs; to keep both, give one another name"

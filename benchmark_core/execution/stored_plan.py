@@ -1,28 +1,30 @@
 """A plan as the results folder keeps it. Its keys are the columns that they fill."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..planning.plan import Pair, Plan
 from .status import PairRuns, PlannedRun
 
 
-def as_stored(plan: Plan, items: Sequence[PairRuns], file: str | None) -> dict[str, Any]:
+def as_stored(
+    plan: Plan, items: Sequence[PairRuns], file: str | None, earlier_seeds: Mapping[tuple[str, str], str]
+) -> dict[str, Any]:
     return {
         "suite": plan.suite,
         "file": file,
         "baseline": plan.baseline,
         "suite_text": plan.text,
         "is_tuning": plan.is_tuning,
-        "pairs": [_pair(item.pair, item.runs, plan.rounds) for item in items],
+        "pairs": [_pair(item.pair, item.runs, plan.rounds, earlier_seeds.get(item.pair.labels)) for item in items],
     }
 
 
-def _pair(pair: Pair, runs: Sequence[PlannedRun], rounds: Sequence[int]) -> dict[str, Any]:
+def _pair(pair: Pair, runs: Sequence[PlannedRun], rounds: Sequence[int], earlier_seeds: str | None) -> dict[str, Any]:
     settings = _settings(
         pair, "evaluation", "wrappers", "train_wrappers", "normalize", "win", "seeding", "algorithm_wrappers"
     )
-    for_reports = {"rounds": list(rounds), "return_bounds": pair.return_bounds}
+    for_reports = {"rounds": list(rounds), "earlier_seeds": earlier_seeds, "return_bounds": pair.return_bounds}
     settings |= {key: value for key, value in for_reports.items() if value}
     return {
         "algorithm": pair.algorithm,

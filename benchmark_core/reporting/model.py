@@ -156,6 +156,10 @@ class Verdict:
     """About how many seeds in all would settle an inconclusive verdict. None if over 1,000, and with rounds."""
     seeds: int | None = None
     """With rounds, the seeds that it was tested on. Its p-values then allow for every round."""
+    fixed_seeds: int | None = None
+    """Where only one of the two had rounds, the seeds of the other. All of them were tested."""
+    twins: bool = False
+    """Whether the two share trainings, so that no test was made."""
 
 
 @dataclass(frozen=True)
@@ -172,6 +176,8 @@ class Comparison:
     """Each pair in both directions, in the order of the ranking."""
     test: str | None = None
     """As the report has it."""
+    unknown_budgets: bool = False
+    """Whether the budgets count as unequal because an imported one is not known."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Reports from Python: choose the suite, have plugins compute and render its report, and write the files."""
 
-import hashlib
-import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +15,7 @@ from ..suite.overrides import derive_name
 from .gate import shortfalls
 from .importing import store_scores
 from .model import Report, Table
+from .report_files import file_name, write_files
 from .selection import Selection
 from .versions import Versions, shipped
 
@@ -111,24 +110,10 @@ class Reporter:
         folder = self.results / "reports" if self.results.is_dir() else Path()
         given = vars(options) | {"only": "+".join(options.only)}
         name = derive_name(suite, {option: value for option, value in given.items() if value})
-        return folder / (_file_name(name) + (format.suffix or f".{format.name}"))
+        return folder / (file_name(name) + (format.suffix or f".{format.name}"))
 
     def write(self, rendered: str | bytes | Mapping[str, bytes], path: Path) -> list[Path]:
-        """Write one document to `path`, or several files to the folder of that name, less their suffix."""
-        if isinstance(rendered, str | bytes):
-            files = {path: rendered.encode() if isinstance(rendered, str) else rendered}
-        else:
-            folder = path.with_suffix("") if path.suffix in {Path(name).suffix for name in rendered} else path
-            files = {folder / _file_name(name): content for name, content in rendered.items()}
-        for file, content in files.items():
-            if file.suffix == ".duckdb" or file.resolve() == self.results.resolve():
-                raise InputError(f"{file}: a report would overwrite results; choose another --output")
-            try:
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(content)
-            except OSError as error:
-                raise InputError(f"{file}: cannot write there ({error.strerror}); choose another --output") from error
-        return list(files)
+        return write_files(rendered, path, self.results)
 
     def _catalogue(self, kind: str, base: type) -> Catalogue:
         offers = (offer for offer in self._offers if issubclass(offer.value, base))
@@ -144,10 +129,3 @@ class Reporter:
                     yield replace(table, columns=tuple(map(str, table.columns)), rows=rows)
             except Exception as error:  # one plugin's fault must not cost the whole report
                 warnings.warn(f"{offer.source}: left out the section {offer.name}: {error!r}", stacklevel=1)
-
-
-def _file_name(text: str) -> str:
-    """A name that every file system takes. If that alters the text, a digest keeps it apart from similar ones."""
-    if re.fullmatch(r"\w[\w.=,+@\[\]-]{0,119}", text, re.ASCII):
-        return text
-    return f"{hashlib.sha256(text.encode()).hexdigest()[:6]}-" + re.sub(r"[^\w.=-]+", "_", text, flags=re.ASCII)[-100:]

@@ -68,7 +68,7 @@ def read_cells(connection: Connection, path: Path, scratch: Path) -> ScoreFile:
         found = _columns(path, headings if separator else table.columns)
         if table.limit(1, offset=MOST_ROWS).fetchall():
             raise InputError(f"{path}: more rows than the limit of {MOST_ROWS:,}; keep fewer steps of each run")
-        _keep(table, found, skipped, len(headings) if separator else None)
+        _keep(table, found, skipped, _width(headings, separator) if separator else None)
     except duckdb.Error as error:
         cause = " ".join(str(error).replace(str(copy), path.name).partition("Possible")[0].split())[:300]
         raise InputError(f"{path}: cannot be read ({cause}); {_SHAPE}") from None
@@ -117,6 +117,11 @@ def _csv(connection: Connection, copy: Path, separator: str, width: int) -> duck
         null_padding=True,
         parallel=False,
     )
+
+
+def _width(headings: Sequence[str], separator: str) -> int:
+    """The cells that a row may fill. Between commas, one under no heading may be the decimals of the one before."""
+    return max(place for place, heading in enumerate(headings, 1) if heading.strip() or separator != ",")
 
 
 def _headed(headings: Sequence[str]) -> dict[str, list[int]]:

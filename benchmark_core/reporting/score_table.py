@@ -72,7 +72,7 @@ def _decimal_of(connection: Connection, file: ScoreFile) -> str:
     columns = list(_misfits(file, "point"))
     anywhere = " OR ".join(f"contains({column}, $mark)" for column in columns)
     has_commas = connection.execute(f"FROM cells WHERE {anywhere} LIMIT 1", {"mark": ","}).fetchall()
-    if not has_commas and file.separator in (",", None) and not _count(connection, _misfits(file, "point")):
+    if not has_commas and file.separator in (",", None):
         return "point"
     misfits = {decimal: _count(connection, _misfits(file, decimal)) for decimal in MARKS}
     for column in columns if not any(misfits.values()) else ():

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmark_core import Outcome, Source
 
-from ..presentation.phrases import Caveat, counted, listed
+from ..presentation.phrases import Caveat, UnlikeTerms, counted, listed
 from .contests import Grid, sample_of
 from .stored_runs import Origin
 
@@ -36,12 +36,12 @@ def across_suites(grid: Grid, origins: Origins, sources: Sequence[Source]) -> It
 
 def _imports(outcomes: Sequence[Outcome]) -> Iterator[str]:
     imported = [outcome for outcome in outcomes if outcome.imported]
-    if foreign := [outcome.algorithm for outcome in imported if not _is_described(outcome)]:
+    if foreign := [outcome.algorithm for outcome in imported if not is_described(outcome)]:
         yield Caveat(
             f"Imported: {listed(foreign)}. Stepmark did not train or evaluate them, so check that their returns are "
             "the same measure, on the same environments."
         )
-    if described := [outcome.algorithm for outcome in imported if _is_described(outcome)]:
+    if described := [outcome.algorithm for outcome in imported if is_described(outcome)]:
         yield f"Imported, with the settings and provenance that Stepmark stored: {listed(described)}."
     if unknown := [outcome for outcome in imported if outcome.budget is None]:
         yield Caveat(
@@ -75,22 +75,24 @@ def _unmatched(grid: Grid, outcomes: Sequence[Outcome], origins: Origins) -> Ite
 
 def _unequal_terms(row: Sequence[Outcome], origins: Origins) -> Iterator[str]:
     """Of one environment."""
-    described = list({outcome.suite: outcome for outcome in row if _is_described(outcome)}.values())
+    described = list({outcome.suite: outcome for outcome in row if is_described(outcome)}.values())
     environment = row[0].environment
     if differences := "; ".join(_differences(described, _TERMS)):
-        yield Caveat(f"On {environment}, the suites differ, so scores are not like for like: {differences}.")
+        yield UnlikeTerms(f"On {environment}, the suites differ, so scores are not like for like: {differences}.")
     codes: dict[str, dict[str, str]] = {}
     for outcome in row:
         if code := _origin(outcome, origins).environment_code:
             codes.setdefault(outcome.suite, {}).update({part: name for name, part in code.items()})
     if changed := [name for code in codes.values() for part, name in code.items() if not _in_all(part, codes.values())]:
-        yield Caveat(f"The suites ran {environment} with different code or data: {listed(changed)}.")
-    if described and (foreign := [outcome.suite for outcome in row if not _is_described(outcome)]):
-        settings = described[0].settings
-        # Beside an id, a parameter is a change to the game. A plugin's own are stored even at their defaults.
-        keys = ("environment_params", "wrappers") if "id" in settings["environment_params"] else ("wrappers",)
+        yield UnlikeTerms(f"The suites ran {environment} with different code or data: {listed(changed)}.")
+    if described and (foreign := [outcome for outcome in row if not is_described(outcome)]):
+        settings, suites = described[0].settings, listed(outcome.suite for outcome in foreign)
+        labels = {_origin(outcome, origins).environment.casefold() for outcome in (described[0], *foreign)}
+        # Beside an id, a parameter is a change to the game. A plugin's own are stored even at their defaults, so they
+        # are named only where the file has not used the suite's label.
+        keys = ["environment_params"] * ("id" in settings["environment_params"] or len(labels) > 1) + ["wrappers"]
         if changes := [name for name in _flat(settings, keys) if name != "environment_params.id"]:
-            yield Caveat(f"{environment} sets {listed(changes)}, which the runs of {listed(foreign)} may not have had.")
+            yield Caveat(f"{environment} sets {listed(changes)}, which the runs of {suites} may not have had.")
 
 
 def _in_all(part: str, codes: Iterable[dict[str, str]]) -> bool:
@@ -107,7 +109,7 @@ def _shared_labels(grid: Grid, origins: Origins) -> Iterator[str]:
             if (own := sample_of(one)) & (theirs := sample_of(other)) and own != theirs:
                 overlaps.append(f"{one.algorithm} and {other.algorithm}")
             is_namesake = _origin(one, origins).algorithm == _origin(other, origins).algorithm
-            if is_namesake and not own & theirs and _is_described(one) and _is_described(other):
+            if is_namesake and not own & theirs and is_described(one) and is_described(other):
                 what = "; ".join(_differences((one, other), _LEARNER))
                 codes = [{run.fingerprint for run in each.runs} for each in (one, other)]
                 if what := what or "their code" * codes[0].isdisjoint(codes[1]):
@@ -124,13 +126,14 @@ def _origin(outcome: Outcome, origins: Origins) -> Origin:
     return origins[outcome.algorithm, outcome.environment]
 
 
-def _is_described(outcome: Outcome) -> bool:
+def is_described(outcome: Outcome) -> bool:
+    """False for scores that came without their settings."""
     return not outcome.imported or outcome.settings["environment_plugin"] is not None
 
 
 def _differences(outcomes: Iterable[Outcome], keys: Sequence[str], most: int = 4) -> list[str]:
     """Such as `evaluation.episodes (20 in a and 5 in b)`. How often they evaluate alters no score."""
-    settings = {outcome.suite: _flat(outcome.settings, keys) for outcome in outcomes if _is_described(outcome)}
+    settings = {outcome.suite: _flat(outcome.settings, keys) for outcome in outcomes if is_described(outcome)}
     names = dict.fromkeys(name for flat in settings.values() for name in flat if name != "evaluation.every")
     values = {name: {suite: flat.get(name, "unset") for suite, flat in settings.items()} for name in names}
     found = [

@@ -79,15 +79,16 @@ def _lead(comparison: Comparison, most: int) -> Iterator[str]:
 
 def _settled(verdicts: dict[str, Verdict]) -> str:
     """With rounds, `a (on 5 seeds) and b (on 10 seeds)`."""
-    return listed(name + f" (on {verdict.seeds} seeds)" * bool(verdict.seeds) for name, verdict in verdicts.items())
+    return listed(f"{name} (on {phrases.seeds_tested(v)})" if v.seeds else name for name, v in verdicts.items())
 
 
 def _open(verdicts: dict[str, Verdict], most: int) -> str:
     """`a (about 12 seeds would settle it) and b (about 40 seeds)`. With rounds, more seeds are no longer a cure."""
     remarks = {name: phrases.seeds_needed(verdict) for name, verdict in verdicts.items()}
-    for name, verdict in verdicts.items():
-        if verdict.seeds and verdict.difference:
-            remarks[name] = f"after {verdict.seeds} seeds" + ", the most allowed" * (verdict.seeds >= most)
-    if first := next((name for name, verdict in verdicts.items() if verdict.difference and not verdict.seeds), None):
+    tested = {name: verdict for name, verdict in verdicts.items() if verdict.difference and not verdict.twins}
+    for name, verdict in tested.items():
+        if verdict.seeds:
+            remarks[name] = f"after {phrases.seeds_tested(verdict)}" + ", the most allowed" * (verdict.seeds >= most)
+    if first := next((name for name, verdict in tested.items() if not verdict.seeds), None):
         remarks[first] += " would settle it" if verdicts[first].seeds_needed else " would be needed"
     return listed((f"{name} ({remark})" for name, remark in remarks.items()), most=4)

@@ -12,7 +12,8 @@ import numpy as np
 
 from benchmark_core import Curve, Estimate, Outcome
 
-from ..presentation.phrases import listed
+from ..presentation.phrases import Caveat, listed
+from .across_suites import is_described
 from .contests import Grid
 from .estimates import ANY, Bounds, cut, estimate, finite, series
 
@@ -23,21 +24,27 @@ _ROUNDING = 1e-6
 
 
 def within_bounds(grid: Grid, extremes: Extremes) -> tuple[dict[str, dict[str, Outcome]], list[str]]:
-    """Also gives notes on the environments whose bounds a return has passed. None of their bounds is used."""
-    bounded, faults = {}, []
+    """Also gives notes where a return has passed a bound.
+
+    Its environment then has none. But scores from elsewhere lose only their own, since they may be of another game.
+    """
+    bounded, faults, strangers = {}, [], []
     for name, row in grid.items():
-        pairs = [(outcome, _bounds_of(outcome, row.values())) for outcome in row.values()]
-        fault = next((found for pair in pairs for found in _contradictions(*pair, extremes)), None)
-        bounded[name] = dict(row) if fault else {pair[0].algorithm: _bounded(*pair) for pair in pairs}
-        faults += [f"{name} ({fault})"] if fault else []
-    note = f"The return_bounds do not hold for {listed(faults)}, so intervals there are not cut to them."
-    return bounded, [note] if faults else []
+        bounds = {algorithm: _bounds_of(outcome, row.values()) for algorithm, outcome in row.items()}
+        passed = {key: found for key in row if (found := next(_contradictions(row[key], bounds[key], extremes), None))}
+        own = [found for key, found in passed.items() if is_described(row[key])]
+        bounded[name] = {key: row[key] if own or key in passed else _bounded(row[key], bounds[key]) for key in row}
+        faults += [f"{name} ({found})" for found in own[:1]]
+        strangers += [f"{name} ({found})" for found in passed.values() if not own]
+    fault = f"The return_bounds do not hold for {listed(faults)}, so intervals there are not cut to them."
+    stranger = f"Imported scores pass what the game can give on {listed(strangers)}, so they may be of another game."
+    return bounded, [fault] * bool(faults) + [Caveat(stranger)] * bool(strangers)
 
 
 def _bounds_of(outcome: Outcome, row: Iterable[Outcome]) -> dict[str, Bounds]:
     """Imported scores that name no plugin are taken to be of the same game as the others, cut by any cap or none."""
-    lenders = [other for other in row if other.settings["environment_plugin"]]
-    if outcome.settings["environment_plugin"] or not lenders:
+    lenders = [other for other in row if is_described(other)]
+    if is_described(outcome) or not lenders:
         return {source: _declared(outcome, source) for source in _SOURCES}
     lows, highs = zip(*(_declared(other, source) for other in lenders for source in _SOURCES), strict=True)
     return dict.fromkeys(_SOURCES, (min(lows), max(highs)))

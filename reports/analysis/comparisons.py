@@ -94,6 +94,8 @@ def _verdicts(duel: Duel, next_level: float) -> Iterator[Verdict]:
             adjusted_p_value=duel.adjusted_p_value,
             seeds_needed=needed,
             seeds=duel.seeds,
+            fixed_seeds=next((side.seeds for side in duel.sides if duel.rounds and not side.rounds), None),
+            twins=duel.question is None,
         )
 
 
@@ -101,7 +103,8 @@ def _comparison(contest: Contest, verdicts: list[Verdict]) -> Comparison:
     standings = tuple(_standings(contest))
     places = {standing.algorithm: place for place, standing in enumerate(standings)}
     ordered = sorted(verdicts, key=lambda verdict: (places[verdict.algorithm], places[verdict.other]))
-    return Comparison(contest.environments, contest.shared_marks, contest.unequal_budgets, standings, tuple(ordered))
+    terms = contest.environments, contest.shared_marks, contest.unequal_budgets
+    return Comparison(*terms, standings, tuple(ordered), unknown_budgets=contest.unknown_budgets)
 
 
 def _standings(contest: Contest) -> Iterator[Standing]:

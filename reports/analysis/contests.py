@@ -42,6 +42,7 @@ class Contest:
     shared_marks: dict[str, int] | None
     unequal_budgets: bool
     entrants: tuple[Entrant, ...]
+    unknown_budgets: bool = False
 
     @property
     def ranked(self) -> dict[str, Array]:
@@ -89,8 +90,9 @@ def contest(
         entrants.append(
             Entrant(algorithm, observation, scores, reason, tuple(map(sample_of, outcomes)), rounds, bounds)
         )
-    unequal = not marks and any(map(has_unequal_budgets, _field(grid, environments).values()))
-    return Contest(environments, marks, unequal, tuple(entrants))
+    unequal = [row for row in _field(grid, environments).values() if not marks and has_unequal_budgets(row)]
+    unknown = any(outcome.budget is None for row in unequal for outcome in row.values())
+    return Contest(environments, marks, bool(unequal), tuple(entrants), unknown)
 
 
 def choose_scales(grid: Grid) -> tuple[Scale, ...]:

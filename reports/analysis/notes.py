@@ -157,7 +157,7 @@ def _caps(outcomes: Sequence[Outcome]) -> Iterator[str]:
 
 def _evaluation_time(outcomes: Sequence[Outcome]) -> Iterator[str]:
     """A report on a test has no curves, and its times are not those of the training."""
-    runs = {run.training_id: run for outcome in outcomes if outcome.curves for run in outcome.runs}.values()
+    runs = {run.training_id: run for o in outcomes if o.curves and not o.imported for run in o.runs}.values()
     evaluating, training = sum(run.eval_seconds or 0 for run in runs), sum(run.train_seconds or 0 for run in runs)
     if evaluating > max(training, _NOTICEABLE_SECONDS):
         yield (
@@ -227,6 +227,7 @@ def _more_seeds(outcomes: Sequence[Outcome], comparisons: Sequence[Comparison]) 
     if trained and any(verdict.seeds_needed for verdict in verdicts):
         first = max(*trained, 5)
         yield (
-            "Adding seeds until a verdict appears finds false winners. Choose their number once, or have Stepmark add "
-            f"them in rounds that its tests allow for, as with seeds: {{first: {first}, most: {max(30, 3 * first)}}}."
+            "Adding seeds until a verdict appears finds false winners. Choose their number before you see the scores, "
+            "or from the start have Stepmark add them in rounds that its tests allow for, as with "
+            f"seeds: {{first: {first}, most: {max(30, 3 * first)}}}."
         )

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from benchmark_core import Curve, Outcome, RunResult, Scores
 
-from ..presentation.phrases import Caveat
+from ..presentation.phrases import Caveat, by_algorithm, listed
 from ..statistics.sequential import level
 from .comparisons import Duel, duels
 from .contests import Grid, Sample, choose_scales, contests, sample_of
@@ -24,13 +24,19 @@ def next_round(pairs: Sequence[Scores], baseline: str | None) -> dict[tuple[str,
 
 
 def about_rounds(grid: Grid, held: Sequence[Duel]) -> Iterator[str]:
-    outcomes = [outcome for row in grid.values() for outcome in row.values() if outcome.rounds]
+    every = [outcome for row in grid.values() for outcome in row.values()]
+    outcomes = [outcome for outcome in every if outcome.rounds]
     for rounds in dict.fromkeys(outcome.rounds for outcome in outcomes):
         yield (
             f"Seeds were added in rounds of {rounds[0]}, up to {rounds[-1]}, where verdicts were open. Verdicts and "
             f"intervals allow for {len(rounds)} rounds: a p-value of {level(rounds):.2g} in one counts as 0.05. Two "
-            "algorithms are tested on the seeds that both have, and one is ranked across environments on the seeds "
-            "that it has on all."
+            "algorithms with rounds are tested on the seeds that both have, and one is ranked across environments on "
+            "the seeds that it has on all."
+        )
+    for seeds, names in by_algorithm(every, lambda outcome: outcome.settings.get("earlier_seeds")).items():
+        yield Caveat(
+            f"Runs of {listed(names)} were first compared under seeds: {seeds}. Choosing the seeds again is a second "
+            "chance of a false winner, which the 5% does not cover."
         )
     if outcomes and _wanted(grid, held):
         yield Caveat(

@@ -49,16 +49,14 @@ _SPECIAL |= {
 
 
 def render(report: Report) -> str:
-    comments = (f"Stepmark report on {report.suite}. Needs \\usepackage{{booktabs}}.", *report.answer, *report.notes)
-    header = "\n".join(f"% {printable(comment)}" for comment in comments)
     floats = [text for name, table in _named(report).items() for text in _floats(table, report.suite, name)]
-    return f"{header}\n\n{_joined(floats)}"
+    return _header(report) + _joined(floats)
 
 
 def render_files(report: Report) -> dict[str, bytes]:
     """A file for each table, so that a paper can `\\input` those that it needs."""
     return {
-        f"table-{name}.tex": _joined(list(_floats(table, report.suite, name))).encode()
+        f"table-{name}.tex": (_header(report) + _joined(list(_floats(table, report.suite, name)))).encode()
         for name, table in _named(report).items()
     }
 
@@ -72,6 +70,11 @@ def escape(text: str) -> str:
     escaped = "".join(map(_character, printable(text)))
     escaped = re.sub(r"-(?=-)", "-{}", escaped)  # or they would join into a dash
     return re.sub(r"(?:^|(?<=\s)|(?<=\{\[\}))-(?=\d)", "$-$", escaped)
+
+
+def _header(report: Report) -> str:
+    comments = (f"Stepmark report on {report.suite}. Needs \\usepackage{{booktabs}}.", *report.answer, *report.notes)
+    return "".join(f"% {printable(comment)}\n" for comment in comments) + "\n"
 
 
 def _character(char: str) -> str:

@@ -49,17 +49,17 @@ def _final(report: Report, environment: str) -> Table:
     rows = tables.ranked_outcomes(report, environment)
     outcomes, ranks = [outcome for _, outcome in rows], {standing.algorithm: standing.rank for standing, _ in rows}
     first = outcomes[0]
-    unequal = tables.comparisons_on(report, environment)[-1].unequal_budgets
+    final = tables.comparisons_on(report, environment)[-1]
     columns: tables.Columns[Outcome] = {
         "#": lambda outcome: str(ranks[outcome.algorithm] or MISSING),
         **tables.who(outcomes),
-        "Budget": lambda outcome: tables.budget(outcome) if unequal else "",
+        "Budget": lambda outcome: tables.budget(outcome) if final.unequal_budgets else "",
         "Runs": phrases.runs,
         "Return [95%]": lambda outcome: outcome.final_return,
         "Wins": lambda outcome: tables.without_interval(outcome.final_win_rate),
         "Reached, median": _reached,
     }
-    budget = "unequal budgets" if unequal else phrases.steps(first.budget)
+    budget = f"{phrases.budgets(final)} budgets" if final.unequal_budgets else phrases.steps(first.budget)
     title = f"On {environment}{phrases.in_test(report.test)}, after {budget}"
     if first.threshold is not None:
         title += f"; the threshold is {first.threshold:.12g}"

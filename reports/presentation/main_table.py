@@ -75,6 +75,10 @@ def _caption(report: Report, comparisons: Sequence[Comparison], line: str) -> It
     fewest, most = (pick(outcome.n_planned for outcome in report.outcomes) for pick in (min, max))
     seeds = f"{fewest} to " * (fewest < most) + phrases.counted(most, "seed")
     yield f"Means over {seeds}" + ", with 95% intervals." * (most > 1) + "." * (most == 1)
+    if any(outcome.rounds for outcome in report.outcomes):
+        yield "Seeds were added in rounds, which the intervals and tests allow for."
+    if any(isinstance(note, phrases.UnlikeTerms) for note in report.notes):
+        yield "The suites differ in how they trained on or scored an environment."
     if len(report.scales) > 1:
         yield phrases.IQM_MEANING
         if len(report.scales) < len(report.environments):

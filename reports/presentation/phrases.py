@@ -14,6 +14,10 @@ class Caveat(str):
     """A note that could change the answer."""
 
 
+class UnlikeTerms(Caveat):
+    """One that says how the suites differ on an environment that they share."""
+
+
 def scores(comparison: Comparison) -> dict[str, Number]:
     """Each algorithm's score, with the digits that tell it from the others."""
     names = [standing.algorithm for standing in comparison.standings]
@@ -74,13 +78,20 @@ def reached(outcome: Outcome) -> str:
     return f"{outcome.n_reached} of {finished} reached{median}"
 
 
+def seeds_tested(verdict: Verdict) -> str:
+    """With rounds: `10 seeds`, or `10 seeds beside 3 fixed ones`."""
+    return f"{verdict.seeds:,} seeds" + f" beside {verdict.fixed_seeds} fixed ones" * bool(verdict.fixed_seeds)
+
+
 def seeds_needed(verdict: Verdict) -> str:
     if verdict.verdict != "inconclusive":
         return ""
     if verdict.difference == 0:
         return "tied"
+    if verdict.twins:
+        return "shared runs"
     if verdict.seeds:
-        return f"open after {verdict.seeds:,} seeds"
+        return f"open after {seeds_tested(verdict)}"
     return f"about {verdict.seeds_needed:,} seeds" if verdict.seeds_needed else f"over {MOST_SEEDS:,} seeds"
 
 
@@ -90,8 +101,13 @@ def scope(comparison: Comparison) -> str:
     place = f"Across {len(others) + 1} environments" if others else f"On {first}"
     place += in_test(comparison.test)
     if comparison.shared_marks is None:
-        return f"{place}, after unequal budgets" if comparison.unequal_budgets else place
+        return f"{place}, after {budgets(comparison)} budgets" if comparison.unequal_budgets else place
     return f"{place}, at equal steps" if others else f"{place}, at {comparison.shared_marks[first]:,} steps"
+
+
+def budgets(comparison: Comparison) -> str:
+    """What budgets are that do not count as equal."""
+    return "unknown" if comparison.unknown_budgets else "unequal"
 
 
 def in_test(test: str | None) -> str:

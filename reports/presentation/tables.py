@@ -89,7 +89,7 @@ def verdicts(comparison: Comparison, report: Report) -> Table:
 def measures(report: Report, environment: str) -> Iterator[Table]:
     outcomes = [outcome for _, outcome in ranked_outcomes(report, environment)]
     note = "Means over runs, with 95% intervals."
-    unequal = " Budgets are unequal." * comparisons_on(report, environment)[-1].unequal_budgets
+    unequal = _about_budgets(comparisons_on(report, environment)[-1])
     threshold = "" if outcomes[0].threshold is None else f" The threshold is a return of {outcomes[0].threshold:.12g}."
     names: Columns[Outcome] = {**who(outcomes), "Runs": phrases.runs}
     final: Columns[Outcome] = {
@@ -234,7 +234,11 @@ def _pairs(ranked: Sequence[str], baseline: str | None) -> list[tuple[str, str]]
 def aggregate_limits(report: Report) -> str:
     """What makes the aggregates less than a fair comparison of all algorithms."""
     scaled = tuple(scale.environment for scale in report.scales)
-    unequal = any(c.unequal_budgets for c in report.comparisons if c.environments == scaled)
+    unequal = "".join(_about_budgets(each) for each in report.comparisons if each.environments == scaled)
     missing = [name for name in report.algorithms if all(row.algorithm != name for row in report.aggregates)]
     left_out = f" Left out, for lack of a full set of completed runs: {listed(missing)}."
-    return " Budgets are unequal." * unequal + left_out * bool(missing)
+    return unequal + left_out * bool(missing)
+
+
+def _about_budgets(comparison: Comparison) -> str:
+    return f" Budgets are {phrases.budgets(comparison)}." * comparison.unequal_budgets

@@ -1,3 +1,4 @@
+from contextlib import nullcontext, suppress
 from unittest.mock import patch
 
 import numpy as np
@@ -188,6 +189,17 @@ def test_choosing_the_seeds_again_is_said_to_be_a_second_chance(lab, suite, caps
     for other in 3, {"first": 2, "most": 4}:
         stepmark.dry_run("suite.yaml", overrides={"seeds": other})
         assert "compared under seeds: {first: 2, most: 3}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("fixed", "trained", "is_second"), [(2, True, True), (1, True, False), (2, False, False)])
+def test_a_report_says_if_its_rounds_followed_a_verdict_on_fixed_seeds(lab, suite, fixed, trained, is_second):
+    stopped = patch.object(Scheduler, "train", side_effect=KeyboardInterrupt)
+    with nullcontext() if trained else stopped, suppress(KeyboardInterrupt):
+        lab.run_here(suite({"a": 0}, seeds=fixed))
+    for _ in range(2):
+        lab.run_here(suite({"a": 0}, seeds={"first": 2, "most": 3}))
+        notes = stepmark.report(results=lab.results).notes
+        assert notes[0].startswith("Runs of a were first compared under seeds: 2.") == is_second
 
 
 def test_tuning_has_no_rounds_and_keeps_them_for_the_tuned_suite(lab, suite):

@@ -70,7 +70,10 @@ def test_imported_scores_have_their_environments_bounds_unless_they_pass_them(la
     for best in 480, 520:
         file = lab.write("theirs.csv", f"algorithm,environment,seed,return\nx,pole,0,{best}\nx,pole,1,391\n")
         stepmark.import_scores(file, lab.results, name="theirs")
-        highs.append(stepmark.report(["suite", "theirs"], lab.results).outcomes[1].final_return.high)
+        report = stepmark.report(["suite", "theirs"], lab.results)
+        highs.append(report.outcomes[1].final_return.high)
+        assert report.outcomes[0].return_bounds == (1, 50)
+        assert any("may be of another game" in note for note in report.notes) == (best > 500)
     assert highs[0] == 500 < 520 < highs[1]
 
 

@@ -120,6 +120,7 @@ def test_rounds_are_named_and_more_seeds_are_advised_only_without_them(database)
         ("inconclusive", "15"),
         *[("better", "5")] * 2,
     ]
+    assert "Seeds were added in rounds" in tables.main(result).note
     assert not re.search("would settle|Adding seeds|too few", markdown.render(result))
     assert "seeds: {first: 15, most: 45}" in report(results=database(cells | on_e(c=near(4.97, 15)))).notes[0]
 

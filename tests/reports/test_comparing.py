@@ -1,5 +1,6 @@
 """Reports on several suites, earlier versions and some labels."""
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from benchmark_core import InputError, report
 from benchmark_core.reporting.matching import SuiteEnvironment, matched
 from benchmark_core.suite.overrides import derive_name
 from benchmark_reports.analysis.labels import parts_of
+from benchmark_reports.presentation import tables
 
 LOW, HIGH = [1, 2, 3, 2.5, 1.5], [11, 12, 13, 12.5, 11.5]
 
@@ -59,6 +61,7 @@ def test_other_evaluations_and_budgets_are_flagged_between_suites(database):
     result = report(["b", "a"], results)
     assert noted(result, "not like for like: evaluation.episodes (5 in b and 20 in a).")
     assert noted(result, "Budgets on cart are unequal")
+    assert "The suites differ in how they trained on or scored" in tables.main(result).note
     assert [(c.shared_marks, c.unequal_budgets) for c in result.comparisons] == [({"cart": 1000}, False), (None, True)]
     assert {(o.reference_low, o.reference_high) for o in result.outcomes} == {(0, 20)}
 
@@ -71,12 +74,20 @@ def test_trainings_that_two_suites_share_are_one_sample(database, seeds):
     result = report(["a", "b"], results)
     assert {verdict.p_value for verdict in result.comparisons[0].verdicts} == {1}
     assert noted(result, "very same")
+    assert result.answer[0].endswith("against same (shared runs)." if seeds == 3 else ".")
 
 
 def test_scores_that_match_a_changed_game_by_its_id_are_flagged(database):
     results = database({("ppo", "cart"): LOW}, suite="a", **game(gravity=5))
     database({("dqn", "CartPole-v1"): HIGH}, into=results, suite="b", scores="imported")
     assert noted(report(["a", "b"], results), "cart sets environment_params.gravity, which the runs of b may not")
+
+
+@pytest.mark.parametrize("label", ["small", "gridworld"])
+def test_scores_that_match_by_a_plugins_name_are_told_its_parameters(database, label):
+    results = database({("ppo", "small"): LOW}, environment_plugin="gridworld", environment_params={"size": 3})
+    database({("dqn", label): HIGH}, into=results, suite="b", scores="imported")
+    assert noted(report(["demo", "b"], results), "small sets environment_params.size") == (label == "gridworld")
 
 
 def test_only_narrows_the_family_and_a_baseline_can_be_changed_or_dropped(database):
@@ -105,6 +116,30 @@ def test_the_gate_fails_on_a_worse_verdict_or_a_failed_run_and_warns_without_a_v
     options = "--only", "ppo", "--fail-if-worse", "demo/ppo", "--format", "json"
     ran = lab.command("report", "demo", "demo@1", "--results", results, *options)
     assert (ran.returncode, ran.stderr) == (1, "demo/ppo is worse than demo@1/ppo on cart\n")
+
+
+@pytest.mark.parametrize(
+    ("cells", "shortfall"),
+    [
+        ({("new", "e"): [*LOW, "pending"], ("old", "e"): HIGH}, "new has yet to finish 1 of 6 runs on e"),
+        ({("new", "e"): LOW, ("old", "e"): [*HIGH, "failed"]}, "new has no verdict"),
+        ({("new", "e"): [1], ("old", "e"): HIGH}, "new has no verdict"),
+        ({("new", "e"): LOW, ("old", "changed"): HIGH}, "new has no verdict"),
+    ],
+)
+def test_the_gate_never_passes_what_it_has_not_judged(database, cells, shortfall):
+    (found,) = report(None, database(cells), fail_if_worse="new").shortfalls
+    assert found.startswith(shortfall)
+
+
+def test_the_gate_warns_of_a_loss_that_it_could_not_have_shown(database):
+    results = database({("new", "e"): LOW[:2], ("old", "e"): HIGH[:2], ("lone", "e"): [50]})
+    with pytest.warns(UserWarning, match="--fail-if-worse new: ") as warned:
+        assert report(None, results, fail_if_worse="new").shortfalls == ()
+    assert [re.search(r"it (.*) on e", str(each.message))[1] for each in warned] == [
+        "has no verdict against lone",
+        "scores below old",
+    ]
 
 
 def test_a_further_round_of_seeds_is_no_version(database):

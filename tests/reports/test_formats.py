@@ -88,19 +88,34 @@ def test_a_paper_inputs_only_the_tables_that_it_needs_and_long_labels_fit(databa
     cells = {(name, e): [-1e4 * place, 1, 2] for place, name in enumerate(names) for e in ("a_b", "a-b", "字")}
     results = database(cells, baseline=names[0])
     report(results=results, format="latex-files", output=tmp_path / "parts")
-    parts = {path.stem: path.read_text(encoding="utf-8") for path in (tmp_path / "parts").iterdir()}
+    parts = {path.stem: path.read_text(encoding="utf-8") for path in (tmp_path / "parts").glob("*.tex")}
     body = r"\input{parts/table-returns}\input{parts/table-across-3-environments-verdicts}"
     whole = compiled(results, tmp_path, program("pdflatex"), "booktabs,graphicx", body, "twocolumn")
     assert re.findall(r"newlabel\{(.*?)\}", (tmp_path / "paper.aux").read_text(encoding="utf-8")) == [
         "tab:demo:returns",
         "tab:demo:across-3-environments-verdicts",
     ]
-    assert whole.partition("\n\n")[2].startswith(parts["table-returns"])
+    assert whole.startswith(parts["table-returns"])
     assert r"rate=0.8$\rightarrow$0.05" in parts["table-returns"]
     assert "long" not in parts["table-returns"].partition("tabular")[2]
     labels = re.findall(r"\\label\{tab:demo:(.*?)\}", whole)
     assert sorted(f"table-{label}" for label in labels) == sorted(parts)
     assert sum("final-policy" in label for label in labels) == 3
+
+
+def test_a_folder_loses_an_earlier_reports_files_and_keeps_its_owners(database, tmp_path):
+    results = database({(name, e): [1, 2] for name in "ab" for e in "ef"})
+    report(results=results, format="latex-files", output=tmp_path)
+    (tmp_path / "table-scales.tex").write_text("edited")
+    (tmp_path / "copy.tex").write_bytes((tmp_path / "table-on-f-verdicts.tex").read_bytes())
+    with pytest.warns(UserWarning, match="removed, since it was of an earlier report"):
+        report(results=results, format="latex-files", output=tmp_path, only="e")
+    assert {path.stem for path in tmp_path.glob("*.tex") if "-on-e-" not in path.stem} == {
+        "table-returns",
+        "table-scales",
+        "copy",
+    }
+    assert "% --only left out 2 pairs" in (tmp_path / "table-returns.tex").read_text(encoding="utf-8")
 
 
 def test_a_table_is_copied_as_latex_or_as_numbers_for_a_spreadsheet(database):

@@ -1,6 +1,7 @@
 """Outside scores: however their file was saved, they are read right or refused, and are kept like any results."""
 
 import json
+import re
 import shutil
 import tempfile
 from contextlib import closing
@@ -79,6 +80,8 @@ REFUSED = {
     + "\nCafé,CartPole-v1,0,1e4,3",
     ":2: the return 1.234 could be 1.234 or 1234; .*--decimal": "algorithm;environment;seed;return\na;e;0;1.234",
     ":4: more cells than headings": CLEAN + "a,e,0,1,2,5",
+    ":2: more cells than headings": "algorithm,environment,seed,return,\na,e,0,12,5",
+    ":2: the step is '1.500'": HEAD + "a,e,0,1.500,487.250",
     ":4: it has no return; write nan": CLEAN + "a,e,0,1,",
     ":4: the return is '12 ± 3'": CLEAN + "a,e,0,1,12 ± 3",
     ":4: the seed is '0.5'; write a whole number": CLEAN + "a,e,0.5,1,2",
@@ -142,11 +145,14 @@ def test_final_scores_match_by_id_and_never_pass_for_an_equal_budget(lab):
     own, imported, _ = result.outcomes
     assert (imported.environment, imported.budget, imported.threshold, own.threshold) == ("cart", None, None, 5)
     assert result.comparisons[0].unequal_budgets
+    assert result.answer[0].startswith("On cart, after unknown budgets")
     for text in ("Imported: dqn.", "The budget of dqn is unknown", "match none of another suite: CartPol-v1 (paper)"):
         assert any(text in note for note in result.notes)
     for format in ("html", "table", "markdown", "latex", "csv", "json"):
         report(["mine", "paper"], format=format, output="out")
-        assert "imported" in Path("out").read_text(encoding="utf-8").lower()
+        text = Path("out").read_text(encoding="utf-8").lower()
+        assert "imported" in text
+        assert not re.search("unequal budgets|budgets are unequal", text)
 
 
 def test_seeds_with_steps_of_their_own_make_one_curve(lab):

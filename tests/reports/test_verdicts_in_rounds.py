@@ -28,6 +28,7 @@ def test_beside_another_suite_a_verdict_still_allows_for_the_rounds(database, ot
     plain = Contrast.between(ours[None], theirs[None, :used]).p_value()
     assert verdict(report).p_value == pytest.approx(over_rounds(plain, rounds))
     assert verdict(report).difference == pytest.approx(ours.mean() - theirs.mean())
+    assert f"(on 10 seeds{'' if others else ' beside 20 fixed ones'})" in report.answer[0]
     wide = stats.ttest_1samp(ours, 0).confidence_interval(1 - level(ROUNDS))
     found, curve = report.outcomes[0].final_return, report.outcomes[0].curves[0]
     assert (found.low, found.high) == pytest.approx(wide) == (curve.low[-1], curve.high[-1])
