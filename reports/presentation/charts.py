@@ -35,6 +35,7 @@ GUIDE = {"type": "rule", "color": "#888", "strokeDash": [3, 3], "aria": False}
 NAMED = {"description": {"field": "algorithm"}}
 """Names a mark for screen readers, and for the page to pick it out."""
 SIZE = {"width": 260, "height": 180}
+LOG_TICKS = [float(f"{first}e{power}") for power in range(-12, 12) for first in (1, 3)]
 MOST_BANDS = len(COLOURS)  # more would hide each other
 _SHARED = dict.fromkeys(("fill", "stroke", "strokeDash", "shape"), "shared")
 _CHARACTERS = 48  # that fit above a panel, or in the legend below it

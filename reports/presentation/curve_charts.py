@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmark_core import Curve, Outcome, Report, printable
 
-from .charts import GUIDE, SIZE, Figure, Panel, Spec, banded, ends, rounded, strokes
+from .charts import GUIDE, LOG_TICKS, SIZE, Figure, Panel, Spec, banded, ends, rounded, strokes
 from .looks import Looks, Style
 from .phrases import runs
 
@@ -22,7 +22,7 @@ _SECONDS: Spec = {"field": "seconds", "type": "quantitative", "title": "Training
 _LOG_STEPS = _STEPS | {
     "title": "Steps (log scale)",
     "scale": {"type": "log", "nice": False},
-    "axis": {"format": "~s", "values": [first * 10**power for power in range(12) for first in (1, 3)]},
+    "axis": {"format": "~s", "values": LOG_TICKS},
 }
 _SCORES = ("evaluation", "return")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmark_core import Outcome, Report, printable
 
-from .charts import NAMED, SIZE, Figure, Panel, Spec, by_series, ends, strokes
+from .charts import LOG_TICKS, NAMED, SIZE, Figure, Panel, Spec, by_series, ends, strokes
 from .labels import plain, shortened
 from .looks import Looks, Style
 from .phrases import in_test, runs
@@ -104,9 +104,10 @@ def _tuning(report: Report, looks: Looks, parameter: str) -> Figure:
     numeric = all(map(_is_number, values))
     x = _categories(parameter, _ordered(values))
     if numeric:
-        scale = {"type": "log" if max(values) > 20 * min(values) > 0 else "linear", "zero": False, "padding": 8}
-        title = printable(parameter) + " (log scale)" * (scale["type"] == "log")
-        x = {"field": "value", "type": "quantitative", "title": title, "scale": scale, "axis": {"format": "~g"}}
+        x = {"field": "value", "type": "quantitative", "title": x["title"], "scale": {"zero": False, "padding": 8}}
+    if numeric and max(values) > 20 * min(values) > 0:
+        x |= {"title": f"{x['title']} (log scale)", "scale": {"type": "log", "padding": 8}}
+        x["axis"] = {"format": "~g", "values": LOG_TICKS}
     panels = {outcome.environment: Panel(looks.short[outcome.environment], []) for outcome, _, _ in tried}
     series = {looks.name(outcome.algorithm): looks.styles[outcome.algorithm] for outcome, _, _ in tried}
     for outcome, value, score in tried:

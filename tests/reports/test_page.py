@@ -304,6 +304,7 @@ def test_a_large_page_fits_the_screen_and_tells_its_variants_apart(visit, large)
     assert unfaded(page) == [VARIANTS[13]]
 
     page.get_by_label("Parameter", exact=True).select_option("swept_learning_rate")
+    expect(page.locator("#parameters .series span")).to_have_count(4)
     page.locator("#parameters .chart").first.press("Home")
     assert readout(page)[0] == "learning_rate: 0.0001→0"
     assert readout(page)[1][:2] == [

@@ -23,7 +23,9 @@ function layOut(place) {
   place.replaceChildren(...figure.panels.map((panel) => panelElement(figure, panel)));
   const section = place.closest("section");
   section.querySelector(".note")?.replaceChildren(figure.note);
-  section.querySelector(".series")?.replaceChildren(...figure.series.map((one) => make("span", {}, swatch(one), one.name)));
+  const listed = all("#legend label").map((label) => label.textContent);
+  const key = figure.series.every(({ name }) => listed.includes(name)) ? [] : figure.series;
+  section.querySelector(".series")?.replaceChildren(...key.map((line) => make("span", {}, swatch(line), line.name)));
 }
 
 function panelElement(figure, panel) {
@@ -38,11 +40,12 @@ function panelElement(figure, panel) {
 
 // Compiling takes longer than drawing, so all the panels of a figure share it.
 async function newView(figure, chart) {
-  const config = { ...figure.frames.all.config, legend: { disable: true }, background: null };
+  const config = { ...figure.frames.all.config, background: null };
   const size = { height: chart.height.step ? chart.height : 210, autosize: { type: "fit-x", contains: "padding" } };
   const spec = { ...chart, ...size, config, params: parameters(), data: { name: "rows" } };
   const mode = compiled.has(chart) ? "vega" : "vega-lite";
-  const { view, vgSpec } = await vegaEmbed(make("div"), compiled.get(chart) ?? spec, { ...EMBED, mode });
+  const patch = (spec) => ({ ...spec, legends: [] });
+  const { view, vgSpec } = await vegaEmbed(make("div"), compiled.get(chart) ?? spec, { ...EMBED, mode, patch });
   compiled.set(chart, vgSpec);
   return view.finalize(); // which only stops it from listening to events
 }
