@@ -19,7 +19,7 @@ _STEPS: Spec = {
     "axis": {"labelExpr": "format(datum.value, '~s')"},
 }
 _SECONDS: Spec = {"field": "seconds", "type": "quantitative", "title": "Training time (s)"}
-_LOG_STEPS = _STEPS | {
+_LOG_STEPS: Spec = _STEPS | {
     "title": "Steps (log scale)",
     "scale": {"type": "log", "nice": False},
     "axis": {"format": "~s", "values": LOG_TICKS},

@@ -18,6 +18,8 @@ from playwright.sync_api import expect, sync_playwright
 from benchmark_core import Source, import_scores, report
 from benchmark_core.suite.overrides import derive_name
 from benchmark_reports.formats import html
+from benchmark_reports.presentation import page_tables
+from benchmark_reports.presentation.looks import Looks
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PHONE = {"viewport": {"width": 375, "height": 700}, "has_touch": True, "is_mobile": True}
@@ -410,3 +412,18 @@ def test_failed_and_pending_runs_leave_a_page_that_says_so(visit, written, datab
     assert cells(page.locator("#failures"))[1][-1].startswith("ValueError: no such level")
     page = visit(written(report(results=database({("a", "e"): ["pending"]}))))
     expect(page.locator("#charts")).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    ("second", "baseline", "sentence"),
+    [
+        (5, None, "Winner: a"),
+        (8.99, None, "Highest: a (better than 1, inconclusive with 1)"),
+        (5, "c", "Highest: a (better than 1, untested against 1)"),
+        (9, None, "Highest: a and b (tied, better than 1)"),
+    ],
+)
+def test_a_winner_is_named_only_where_the_verdicts_show_one(database, second, baseline, sentence):
+    scores = {(name, "e"): level + np.linspace(0, 1, 6) for name, level in {"a": 9, "b": second, "c": 0}.items()}
+    found = report(results=database(scores, baseline=baseline))
+    assert page_tables.lead(found, "e").sentence(Looks(found)) == sentence
