@@ -100,8 +100,24 @@ def _write_body(path: Path, text: str, copy: Path) -> tuple[str, int, list[str]]
     separator, number, headings = max(candidates, key=lambda candidate: len(_headed(candidate[2])))
     _columns(path, headings)
     body = "\n".join(lines[number - 1 :]).rstrip("\n") + "\n"
+    _check_quotes(path, body, separator, number)
     copy.write_bytes(re.sub(r"\n(?=\n)", f"\n{separator}", body).encode())  # DuckDB would not count an empty line
     return separator, number, headings
+
+
+def _check_quotes(path: Path, body: str, separator: str, first: int) -> None:
+    """DuckDB drops all the rows after a quote that is never closed."""
+    reader = csv.reader(
+        body.split("\n") if '"' in body else (), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    done = 0
+    try:
+        for _ in reader:
+            done = reader.line_num
+    except csv.Error:
+        raise InputError(
+            f'{path}:{first + done}: a " opens a cell and does not end it; delete it, or close it'
+        ) from None
 
 
 def _csv(connection: Connection, copy: Path, separator: str, width: int) -> duckdb.DuckDBPyRelation:

@@ -81,6 +81,7 @@ REFUSED = {
     ":2: the return 1.234 could be 1.234 or 1234; .*--decimal": "algorithm;environment;seed;return\na;e;0;1.234",
     ":4: more cells than headings": CLEAN + "a,e,0,1,2,5",
     ":2: more cells than headings": "algorithm,environment,seed,return,\na,e,0,12,5",
+    ':5: a " opens a cell': "A title\n" + CLEAN + '"a,e,0,1,2\na,e,1,1,2\n',
     ":2: the step is '1.500'": HEAD + "a,e,0,1.500,487.250",
     ":4: it has no return; write nan": CLEAN + "a,e,0,1,",
     ":4: the return is '12 ± 3'": CLEAN + "a,e,0,1,12 ± 3",
