@@ -56,7 +56,8 @@ def lead(report: Report, environment: str) -> Lead:
     is_won = len(leaders) == 1 and set(counts) == {"better than"} and not comparison.unequal_budgets
     parts = ["better than every other"] if is_won else [f"{words} {counts[words]}" for words in sorted(counts)]
     at = f" at {comparison.shared_marks[environment]:,} steps" if comparison.shared_marks else ""
-    verdicts = ", ".join(["tied"] * (len(leaders) > 1) + parts + ["unequal budgets"] * comparison.unequal_budgets)
+    budgets = [f"{phrases.budgets(comparison)} budgets"] * comparison.unequal_budgets
+    verdicts = ", ".join(["tied"] * (len(leaders) > 1) + parts + budgets)
     score = phrases.scores(comparison)[leaders[0]]
     return Lead(environment, leaders, score, at, verdicts, is_won)
 

@@ -49,7 +49,8 @@ def parameter_figures(report: Report, looks: Looks) -> Iterator[Figure]:
 def _sweep(report: Report, looks: Looks, file: str, parameter: str, points: Sequence[_Point]) -> Figure:
     """A line has the style of its first variant."""
     lines, titles = shortened(point.line for point in points), shortened(point.panel for point in points)
-    names = {line: looks.name(line) if line in looks.imported else short for line, short in lines.short.items()}
+    imported = {point.line for point in points if point.outcome.imported}
+    names = {line: short + " (imported)" * (line in imported) for line, short in lines.short.items()}
     series: dict[str, Style] = {}
     for point in points:
         series.setdefault(names[point.line], looks.styles[point.outcome.algorithm])

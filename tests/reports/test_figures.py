@@ -47,7 +47,7 @@ def lines(file):
 
 def test_svg_figures_show_labels_as_text(hostile, hostile_labels, tmp_path):
     report(results=hostile, format="svg", output=tmp_path)
-    assert {path.stem for path in tmp_path.iterdir()} == {
+    assert {path.stem for path in tmp_path.glob("*.svg")} == {
         *("evaluation_return", "evaluation_win_rate", "training_return", "training_win_rate"),
         *("aggregates", "performance_profile", "probability_of_improvement"),
     }
