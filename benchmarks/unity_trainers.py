@@ -64,27 +64,21 @@ def stepmark(options: argparse.Namespace, algorithm: str, seed: int, folder: Pat
 def mlagents(options: argparse.Namespace, algorithm: str, seed: int, folder: Path) -> tuple[list[str], str]:
     budget = int(OURS[algorithm]["steps"].replace("k", "000"))
     YAML(typ="safe").dump({"behaviors": {"GridWorld": THEIRS[algorithm] | {"max_steps": budget}}}, folder / "run.yaml")
-    return mlagents_learn(player_args(options), seed)
+    return mlagents_learn(player_args(options), seed), "results/**/Player-0.log"
 
 
-def mlagents_learn(scene: list[str], seed: int) -> tuple[list[str], str]:
-    """The command that trains with run.yaml, and where the player's log will be."""
+def mlagents_learn(scene: list[str], seed: int) -> list[str]:
+    """The command that trains with run.yaml."""
     if not (python := python_in(usual_folder())):
         sys.exit(f"ML-Agents is not installed; run {COMMAND}")
     player = shutil.which(STAND_IN, path=sysconfig.get_path("scripts"))
     command = [str(python), str(HERE / "unity" / "mlagents_learn.py"), "run.yaml", "--torch-device", "cpu"]
     command += ["--seed", str(seed), "--base-port", str(free_port()), "--env", str(player), "--env-args"]
-    return command + scene, "results/**/Player-0.log"
+    return command + scene
 
 
 def player_args(options: argparse.Namespace) -> list[str]:
     return ["--game", "gridworld", "--areas", "9", "--channels-first", "--observation", options.observation]
-
-
-def curve_in(folder: Path, log_pattern: str) -> list[tuple[int, float]]:
-    """The mean returns of training episodes, by steps, as the player has logged them so far."""
-    log = "".join(file.read_text() for file in folder.glob(log_pattern))
-    return [(int(steps), float(mean)) for steps, mean in re.findall(r"After (\d+) decisions.*return (\S+)\n", log)]
 
 
 def watch(command: list[str], log_pattern: str, folder: Path) -> Result:
@@ -95,13 +89,14 @@ def watch(command: list[str], log_pattern: str, folder: Path) -> Result:
         trainer = psutil.Popen(command, cwd=folder, stdout=output, stderr=subprocess.STDOUT, env=environment)
     try:
         running = True
-        while running and not any(mean >= TARGET for _, mean in lines):
+        while running and not any(float(mean) >= TARGET for _, mean in lines):
             time.sleep(0.5)
             running = trainer.poll() is None
             with suppress(psutil.Error, OSError):
                 cpu |= {each: sum(each.cpu_times()[:2]) for each in [trainer, *trainer.children(recursive=True)]}
             with suppress(OSError):
-                lines = curve_in(folder, log_pattern) or lines
+                log = "".join(file.read_text() for file in folder.glob(log_pattern))
+                lines = re.findall(r"After (\d+) decisions.*mean return (\S+)\n", log) or lines
         seconds = time.monotonic() - started
     finally:
         for process in [trainer, *cpu]:
@@ -109,7 +104,7 @@ def watch(command: list[str], log_pattern: str, folder: Path) -> Result:
                 process.kill()
     if trainer.wait() > 0 or not lines:
         sys.exit(f"{' '.join(command)} failed:\n{(folder / 'output.txt').read_text()[-3000:]}")
-    return Result(lines[-1][0], seconds, sum(cpu.values()), [mean for _, mean in lines])
+    return Result(int(lines[-1][0]), seconds, sum(cpu.values()), [float(mean) for _, mean in lines])
 
 
 def row(trainer: str, algorithm: str, options: argparse.Namespace, results: list[Result]) -> Row:
