@@ -21,6 +21,7 @@ LIBRARIES = [
     "protobuf==3.20.3; python_version < '3.12'",
     "cattrs<1.7",
     "pillow<13",  # later ones break its reading of PNG
+    "protobuf<5",  # later ones refuse its generated code
     "setuptools<81",  # for pkg_resources
     *("attrs", "cloudpickle", "filelock", "grpcio", "h5py", "numpy", "onnx", "pyyaml", "tensorboard"),
 ]
