@@ -5,12 +5,14 @@ import signal
 import subprocess
 import sys
 from contextlib import closing, suppress
+from unittest.mock import patch
 
 import psutil
 import pytest
 
 from benchmark_plugins.environments.unity import Unity, builds
 from benchmark_plugins.environments.unity.builds import command_of
+from benchmark_plugins.environments.unity.link import Link
 from benchmark_plugins.environments.unity.process import PlayerError
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals or permissions")
@@ -45,9 +47,14 @@ def test_a_player_without_permission_to_run_names_the_cure(lab, launch):
 
 @pytest.mark.parametrize(
     ("how", "timeout", "cause"),
-    [pytest.param("kill", 60, "was killed", marks=posix), ("hang", 6, "sent nothing for 6 s")],
+    [pytest.param("kill", 60, "was killed", marks=posix), ("hang", 3, "sent nothing for 3 s")],
 )
-def test_a_player_that_is_killed_or_hangs_fails_its_run_alone(lab, puppet, suite, how, timeout, cause):
+def test_a_player_that_is_killed_or_hangs_fails_its_run_alone(lab, puppet, suite, monkeypatch, how, timeout, cause):
+    def however_slowly_it_starts(link, *arguments, initialize=Link.initialize):
+        with patch.object(link, "_timeout", 120):
+            return initialize(link, *arguments)
+
+    monkeypatch.setattr(Link, "initialize", however_slowly_it_starts)
     plan = suite(puppet("fails_in_training", how, timeout=timeout))
     plan["environments"]["basic"] = {}
     lab.run_here(plan)
