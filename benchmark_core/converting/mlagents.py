@@ -50,7 +50,9 @@ def draft_of(draft: Draft, folder: Path, player: str | Path | None) -> Draft:
         except InputError as error:
             draft.note(Heading.LEFT_OUT, path, str(error))
             continue
-        copies = min(settings.num_envs * scene.agents, _MOST_AGENTS)
+        copies = min(agents := settings.num_envs * scene.agents, _MOST_AGENTS)
+        if copies < agents:
+            draft.note(Heading.TO_CHECK, path, f"it has {agents:,} agents, and n_envs is at most {_MOST_AGENTS:,}")
         theirs: dict[str, Any] = {"config": seen_from(folder, Path(draft.document.source)), "behavior": name}
         if keys.init_path or file.checkpoint_settings.initialize_from:  # the trainer would be refused with the file
             theirs = {"config": keys.model_dump(exclude={"init_path"}, exclude_none=True)}
@@ -100,6 +102,9 @@ def _behaviors(draft: Draft, file: TrainerFile) -> dict[KeyPath, BehaviorKeys]:
         return _read(draft, _TRAINERS.get(str(data.get("trainer_type") or "ppo"), BehaviorKeys), data, path)
 
     if file.default_settings is None:
+        if not file.behaviors:
+            draft.document.complain(("behaviors",), "it is empty; add a behaviour, under its Behavior Name")
+            draft.document.raise_problems()
         return {("behaviors", name): read(own or {}, ("behaviors", name)) for name, own in file.behaviors.items()}
     defaults, behaviors = read(file.default_settings, ("default_settings",)), {}
     for name, own in file.behaviors.items():
@@ -124,9 +129,11 @@ def _player_params(draft: Draft, file: TrainerFile) -> dict[str, Any]:
     for name in (name for name, value in constants.items() if value is None):
         text = "only constants convert, not samplers or curricula, so the scene keeps its own value for both trainers"
         draft.note(Heading.LEFT_OUT, ("environment_parameters", name), text)
+    if engine.time_scale < 1:
+        draft.note(Heading.TO_CHECK, _SOURCES["time_scale",], "Unity runs any time_scale under 1 as 1, so it is 1")
     params = {
         "args": settings.env_args,
-        "time_scale": max(engine.time_scale, 1),  # as a player reads it
+        "time_scale": max(engine.time_scale, 1),
         "no_graphics": engine.no_graphics,
         "environment_parameters": filled(constants),
         "timeout": settings.timeout_wait,

@@ -52,12 +52,15 @@ def counterpart(name: str, theirs: dict[str, Any], task: Task) -> dict[str, Any]
         lacking += [f"the activation {activation}"] * (activation not in _ACTIVATIONS)
     params["net_arch"] = _widths(name, given["net_arch"], space)
     lacking += ["a net_arch for each network"] * (params["net_arch"] is None)
-    pictures = [part for part in parts_of(space).values() or [space] if is_image(part)]
+    parts = parts_of(space).values() or [space]
+    pictures = [part for part in parts if is_image(part)]
     lacking += ["SB3's way to read so small a picture"] * (not all(map(fits_cnn, pictures)))
     if lacking:
         raise InputError(f"{name} lacks {', '.join(lacking)}")
     if pictures and isinstance(space, spaces.Dict):
         params["features_dim"] = 256
+    if any(len(part.shape or ()) == 3 and not is_image(part) for part in parts):
+        params["grid_encoder"] = "flat"
     document = Document(name)
     checked = check(document, plugin.Params, params, lambda path: path, "parameter")
     if refusal := plugin.unsupported(checked, task) if checked else document.problems[0].partition(": ")[2]:

@@ -149,6 +149,7 @@ def _of_sac(scene: Scene) -> dict[str, bool]:
         "Unity learns a state-value network and bootstraps from its target, and ours from target Q networks": True,
         "Unity's policy follows the first Q network, and ours the lower of the two": True,
         "before the first update Unity acts with its untrained policy, and ours uniformly at random": True,
+        "Unity stores an agent's steps once its episode ends or time_horizon of them are done, and ours at once": True,
         "Unity drops the oldest fifth of a full buffer at once, and ours one step at a time": True,
         "Unity has a temperature for each branch, and aims at a share of the entropy of all its actions; ours has "
         "one, and counts the actions that the mask allows": scene.branches != 0,

@@ -110,6 +110,8 @@ def _read(key: str, text: str) -> Any:
 def _resolved(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _resolved(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_resolved(part) for part in value]
     if isinstance(value, Name):
         found = ((start, match) for pattern, start in _NAMES.items() if (match := re.match(pattern, value)))
         return next((start + value[match.end() :] for start, match in found), str(value))

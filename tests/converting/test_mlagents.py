@@ -123,6 +123,15 @@ def test_every_other_key_is_named_with_its_line_on_the_screen_and_in_the_suite(l
     assert all(subject in printed and subject in Path("again.yaml").read_text("utf-8") for subject in expected)
 
 
+def test_a_value_that_is_held_to_a_limit_is_named(converted):
+    limited = {"engine_settings": {"time_scale": 0.5}, "env_settings": {"num_envs": 100, "num_areas": 50}}
+    suite, notes = converted({"behaviors": {"A": {}}} | limited)
+    assert (suite["environments"]["A"]["params"]["time_scale"], params_of(suite, "ppo", "A")["n_envs"]) == (1, 4096)
+    said = {note.subject: note.text for note in notes if note.line}
+    assert "under 1 as 1" in said["engine_settings.time_scale"]
+    assert "5,000 agents" in said["behaviors.A"]
+
+
 def test_a_start_from_old_weights_is_taken_from_both_trainers(converted):
     suite, _ = converted({"behaviors": {"A": {"init_path": "a.pt", "time_horizon": 7}}})
     config = suite["algorithms"]["mlagents-ppo"]["params"]["config"]
@@ -166,6 +175,7 @@ def test_with_the_player_it_counts_the_agents_and_weighs_entropy_by_the_branches
         ("behaviors:\n  A:\n    max_steps: many", r":3: behaviors.A.max_steps: expected a whole number"),
         ("behaviors:\n  A:\n    max_steps: 500.000", "500.000 is ambiguous"),
         ("behaviors: {A: {}}\nenv_settings: {env_args: [-nographics]}", ":2: env_settings.env_args: write no_graphics"),
+        ("behaviors: {}", ":1: behaviors: it is empty; add a behaviour"),
         ("behaviors: [A]", ":1: behaviors: expected keys and values"),
         ("default_settings: {}\nbehaviors:\n  A: {trainer_type: sac}", ":3: .*default_settings is for ppo"),
         ("default:\n  trainer: ppo", "upgrade_config"),

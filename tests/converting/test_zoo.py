@@ -96,6 +96,28 @@ def test_an_id_may_name_its_package_and_ours_is_left_out_where_it_refuses_a_valu
     assert notes["gymnasium:CartPole-v1"].text.startswith("dqn refuses it (n_steps: must be less than or equal to 1000")
 
 
+def test_ours_reads_a_grid_of_flags_flat_as_sb3_does(lab, converted):
+    board = """
+        import gymnasium as gym
+        import numpy as np
+
+        class Board(gym.ObservationWrapper):
+            observation_space = gym.spaces.MultiBinary([2, 2, 1])
+
+            def observation(self, observation):
+                return (observation > 0).astype(np.int8).reshape(2, 2, 1)
+    """
+    lab.write("boards.py", board)
+    pairs, _ = converted("CartPole-v1: {n_timesteps: 500, env_wrapper: boards.Board}", "dqn.yml")
+    assert pairs["dqn", "CartPole-v1"].params["grid_encoder"] == "flat"
+
+
+def test_names_in_a_list_are_written_as_others_are():
+    entry = read_entry("A-v0", {"n_timesteps": 1, "policy_kwargs": "dict(layers=[th.sigmoid, mine.Layer])"})
+    layers = entry.algorithm["params"]["policy_kwargs"]["layers"]
+    assert [(each, type(each)) for each in layers] == [("torch.sigmoid", str), ("mine.Layer", str)]
+
+
 def test_noise_is_carried_over_and_keeps_our_sac_out(converted):
     entry = "Pendulum-v1: {n_timesteps: 500, noise_type: ornstein-uhlenbeck, noise_std: 0.5, train_freq: [4, step]}"
     pairs, notes = converted(entry, "sac.yml")
