@@ -43,7 +43,10 @@ def write(network: torch.nn.Module, policy: Policy, example: Decision, file: Pat
         return map_arrays(lambda _: next(actions), example.actions)
 
     actions = list(zip(outputs, arrays_in(example.actions).values(), strict=True))
-    return decide, [_signature("Input", *each) for each in inputs] + [_signature("Output", *each) for each in actions]
+    notes = [_signature("Input", *each) for each in inputs] + [_signature("Output", *each) for each in actions]
+    if hasattr(policy.observation_space, "sensors"):
+        notes.append("An agent in Unity cannot run this file. For one that it can, use --format unity.")
+    return decide, notes
 
 
 def _inputs(decision: Decision) -> list[tuple[str, np.ndarray]]:

@@ -34,6 +34,8 @@ def write(model: Any, policy: Policy, example: Decision, file: Path) -> tuple[De
             "its algorithm writes the file, which would lack the statistics of the suite's normalize; train with the "
             "algorithm's own normalisation instead"
         )
+    else:
+        notes.append("Tick Deterministic Inference for its best actions. Without that, Unity takes sampled ones.")
     if tensors.branches and not policy.algorithm.uses_masks:
         notes.append("It ignores action masks, as it did in training.")
     file.write_bytes(model)

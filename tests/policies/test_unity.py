@@ -169,6 +169,12 @@ def test_sensors_come_in_unitys_order(on_scene, exported):
 
 
 @slow
+def test_a_scenes_plain_onnx_file_is_said_not_to_be_for_unity(lab, on_scene):
+    run = on_scene("dqn", SCENES["vector"], steps=2, evaluation={"max_episode_steps": 2, "episodes": 1})
+    assert "use --format unity" in stepmark.export(run, lab.results, output="Agent.onnx").notes[-1]
+
+
+@slow
 def test_pictures_come_in_unitys_layout_and_as_floats(lab, on_scene, exported):
     notes = exported(on_scene("dqn", SCENES["picture-and-goal"], steps=2, evaluation={"episodes": 1}))
     assert notes[:3] == ("Input obs_0 is camera: [3, 64, 84]", "Input obs_1 is Goal: [2]", "Discrete Branches: [5]")
@@ -208,7 +214,7 @@ def test_it_has_the_contract_of_the_file_that_mlagents_learn_writes(lab, on_scen
 @needs_trainers
 @pytest.mark.parametrize(("name", "scene"), [("mlagents-ppo", "mixed"), ("mlagents-sac", "picture-and-goal")])
 def test_unitys_trainers_give_their_own_file(lab, on_scene, exported, plays, name, scene):
-    exported(on_scene(name, SCENES[scene], {}, steps=16))
+    assert "Tick Deterministic Inference" in exported(on_scene(name, SCENES[scene], {}, steps=16))[-1]
     assert plays(SCENES[scene], prefix="deterministic_") == pytest.approx(stored_returns(lab), abs=1e-5)
 
 
