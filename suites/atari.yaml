@@ -53,9 +53,35 @@ environments:
     <<: *game
     params: {id: "ale_py:SpaceInvadersNoFrameskip-v4"}
     reference: {low: 148.0, high: 1668.7}
+# Stepmark's learners, set to stable-baselines3's defaults.
+x-plain: &plain {layer_norm: false, weight_decay: 0, scale_rewards: false, centre_pictures: false}
+x-ppo: &ppo
+  <<: *plain
+  n_envs: 1
+  n_steps: 2048
+  batch_size: 64
+  n_epochs: 10
+  gae_lambda: 0.95
+  learning_rate: 3e-4
+  ent_coef: 0
+  net_arch: [64, 64]
+  activation_fn: tanh
+  scale_actions: false
+x-dqn: &dqn
+  <<: *plain
+  learning_rate: 1e-4
+  batch_size: 32
+  buffer_size: 1m
+  learning_starts: 100
+  n_steps: 1
+  double: false
+  dueling: false
+  target_update_interval: 10k
+  exploration_fraction: 0.1
+  exploration_final_eps: 0.05
 algorithms:
   sb3-ppo:
-    params:
+    params: &zoo-ppo
       n_envs: 8
       n_steps: 128
       batch_size: 256
@@ -64,5 +90,9 @@ algorithms:
       clip_range: {start: 0.1, end: 0}
       ent_coef: 0.01
   sb3-dqn:
-    params: {buffer_size: 100k, learning_starts: 100k, target_update_interval: 1000, exploration_final_eps: 0.01}
+    params: &zoo-dqn {buffer_size: 100k, learning_starts: 100k, target_update_interval: 1000, exploration_final_eps: 0.01}
+  ppo:
+    params: {<<: [*zoo-ppo, *ppo], net_arch: []}
+  dqn:
+    params: {<<: [*zoo-dqn, *dqn], net_arch: []}
   # Add your algorithm here.

@@ -1,4 +1,5 @@
-# Gymnasium's five classic control tasks, with PPO, DQN and SAC as RL Zoo tuned them.
+# Gymnasium's five classic control tasks, with PPO, DQN and SAC as RL Zoo tuned them: stable-baselines3's, and
+# Stepmark's wherever the Zoo does not use gSDE, which those lack.
 #
 # Settings: RL Baselines3 Zoo 2.9.2 (MIT), https://github.com/DLR-RM/rl-baselines3-zoo.
 # Each budget is the longest that the Zoo gives any of these algorithms, so none has fewer steps than it was tuned for.
@@ -36,10 +37,47 @@ environments:
     params: {id: Pendulum-v1}
     steps: 100k
     reference: {low: -1245.6, high: -157.0}
+# Stepmark's learners, set to stable-baselines3's defaults.
+x-plain: &plain {layer_norm: false, weight_decay: 0, scale_rewards: false, centre_pictures: false}
+x-ppo: &ppo
+  <<: *plain
+  n_envs: 1
+  n_steps: 2048
+  batch_size: 64
+  n_epochs: 10
+  gae_lambda: 0.95
+  learning_rate: 3e-4
+  ent_coef: 0
+  net_arch: [64, 64]
+  activation_fn: tanh
+  scale_actions: false
+x-dqn: &dqn
+  <<: *plain
+  learning_rate: 1e-4
+  batch_size: 32
+  buffer_size: 1m
+  learning_starts: 100
+  n_steps: 1
+  double: false
+  dueling: false
+  target_update_interval: 10k
+  exploration_fraction: 0.1
+  exploration_final_eps: 0.05
+x-sac: &sac
+  <<: *plain
+  learning_rate: 3e-4
+  batch_size: 256
+  buffer_size: 1m
+  learning_starts: 100
+  train_freq: 1
+  n_steps: 1
+  tau: 0.005
+  ent_coef: auto
+  net_arch: [256, 256]
 algorithms:
   sb3-ppo:
     per_environment:
-      cartpole:
+      cartpole: &ppo-cartpole
         params:
           n_envs: 8
           n_steps: 32
@@ -49,10 +87,10 @@ algorithms:
           gae_lambda: 0.8
           learning_rate: {start: 1e-3, end: 0}
           clip_range: {start: 0.2, end: 0}
-      acrobot:
+      acrobot: &ppo-acrobot
         normalize: [observations, rewards]
         params: {n_envs: 16, n_steps: 256, n_epochs: 4, gae_lambda: 0.94}
-      mountain-car:
+      mountain-car: &ppo-mountain-car
         normalize: [observations, rewards]
         params: {n_envs: 16, n_steps: 16, n_epochs: 4, gae_lambda: 0.98}
       mountain-car-continuous:
@@ -74,7 +112,7 @@ algorithms:
   sb3-dqn:
     environments: [cartpole, acrobot, mountain-car]
     params: {net_arch: [256, 256]}
-    per_environment:
+    per_environment: &dqn-tasks
       cartpole:
         params:
           learning_rate: 2.3e-3
@@ -124,6 +162,18 @@ algorithms:
           use_sde: true
           net_arch: [64, 64]
           policy_kwargs: {log_std_init: -3.67, use_expln: true}
-      pendulum:
+      pendulum: &sac-pendulum
         params: {learning_rate: 1e-3}
+  ppo:
+    environments: [cartpole, acrobot, mountain-car]
+    params: *ppo
+    per_environment: {cartpole: *ppo-cartpole, acrobot: *ppo-acrobot, mountain-car: *ppo-mountain-car}
+  dqn:
+    environments: [cartpole, acrobot, mountain-car]
+    params: {<<: *dqn, net_arch: [256, 256]}
+    per_environment: *dqn-tasks
+  sac:
+    environments: [pendulum]
+    params: *sac
+    per_environment: {pendulum: *sac-pendulum}
   # Add your algorithm here.

@@ -23,7 +23,7 @@ from benchmarks.pages import markdown, rewritten
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUN_HERE = ["../README", "suites", "running", "tuning", "sql", "plugins", "environments", "built-ins", "api"]
-RUN_HERE += ["algorithms/networks", "algorithms/variants", "checkpoints", "policies"]
+RUN_HERE += ["algorithms/networks", "algorithms/variants", "checkpoints", "policies", "converting"]
 """The other pages' examples are run beside the tests of their subjects."""
 
 

@@ -11,6 +11,8 @@ import pytest
 
 import benchmark_core as stepmark
 from benchmark_core.cli.main import app
+from benchmark_core.converting.sb3_learners import counterpart
+from benchmark_core.discovery.registry import Registry
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
@@ -85,6 +87,14 @@ def test_in_a_baseline_suite_budgets_are_equal_and_every_learner_updates(suite):
     assert not plan.warnings
     assert all(pair.reference for pair in plan.pairs)
     assert len({(p.environment, p.settings.budget) for p in plan.pairs}) == len({p.environment for p in plan.pairs})
+    pairs = {pair.labels: pair for pair in plan.pairs}
+    ours = [pair for pair in plan.pairs if pair.algorithm in ("dqn", "ppo", "sac")]
+    assert ours
+    for pair in ours:  # each has the settings of its twin in stable-baselines3
+        twin, params = pairs[f"sb3-{pair.algorithm}", pair.environment], Registry().algorithms[pair.algorithm].Params
+        expected = counterpart(pair.algorithm, twin.settings.params, pair.task.open())
+        assert params(**pair.settings.params) == params(**expected), pair.labels
+        assert pair.settings.normalize == twin.settings.normalize
 
 
 @pytest.mark.parametrize("suite", LIBRARIES)
@@ -98,9 +108,9 @@ def test_a_baseline_suite_can_be_tried_as_the_manual_says(lab, suite):
 def test_an_author_adds_one_entry_to_a_baseline_suite(lab):
     (entry,) = blocks("baselines", "yaml")
     plan = stepmark.validate(
-        lab.write("mine.yaml", stepmark.describe("classic-control").text + entry.replace("my-idea", "dqn"))
+        lab.write("mine.yaml", stepmark.describe("classic-control").text + entry.replace("my-idea", "sb3-a2c"))
     )
-    assert [pair.environment for pair in plan.pairs if pair.algorithm == "dqn"] == [
+    assert [pair.environment for pair in plan.pairs if pair.algorithm == "sb3-a2c"] == [
         "cartpole",
         "acrobot",
         "mountain-car",

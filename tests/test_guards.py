@@ -16,7 +16,8 @@ GUARDS = {
         METER, "StopLearning(BaseException)", "StopLearning(Exception)", "catches_every_exception",
     ),
     "1: copies are summed": (
-        f"{CORE}training/metered.py", "admit(self._meter.copies)", "admit(1)", "summed_over_the_copies",
+        f"{CORE}training/metered.py", "admit(self._meter.copies)\n        step", "admit(1)\n        step",
+        "summed_over_the_copies",
     ),
     "1: the harness seeds": (
         f"{CORE}training/metered.py", "first_seed, self._seed = self._seed, None", "first_seed = 1",
@@ -41,20 +42,20 @@ GUARDS = {
         METER, "if self.steps + decisions > self._limit:", "if self.steps >= self._limit:", "marks_count_total_steps",
     ),
     "3: long episodes are awaited": (
-        EVALUATION, "if not active.size:", "if active.size < lanes.count:", "not_over_represented",
+        EVALUATION, "while active.size:", "while active.size == lanes.count:", "not_over_represented",
     ),
     "3: episodes are held out": (
-        EVALUATION, 'derive(s, "evaluation", e)', 'derive(s, "training", e)', "training_never_meets",
+        EVALUATION, '"evaluation", episode)', '"training", episode)', "training_never_meets",
     ),
     "3: returns are raw": (
-        f"{CORE}training/metered.py", "step.rewards.tolist()", "step.rewards.clip(-10, 10).tolist()", "returns_are_raw",
+        METER, "step.rewards.tolist()", "step.rewards.clip(-10, 10).tolist()", "returns_are_raw",
     ),
     "4: generators are put back": (
         f"{CORE}training/seeding.py", "restore.callback(_set_state, generator, _state(generator))", "pass",
         "leaves_training_untouched",
     ),
     "4: statistics are frozen": (
-        EVALUATION, "observations(observations)", "observations(observations, True)", "does_not_move_the_statistics",
+        EVALUATION, "(take(observations, rows))", "(take(observations, rows), True)", "does_not_move_the_statistics",
     ),
     "4: gSDE's noise is handed back": (
         f"{SB3}adapter.py", "vars(actor.action_dist).update(training)", "", "untouched_by_evaluation and sb3-sac",
