@@ -1,11 +1,12 @@
 """A trainer configuration, read by ML-Agents' own code and fitted to a run."""
 
 import io
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mlagents.plugins.trainer_type import get_default_trainer_types
-from mlagents.trainers.cli_utils import _load_config
+from mlagents.trainers.cli_utils import _load_config, yaml  # its own copy, which is not Stepmark's
 from mlagents.trainers.settings import RewardSignalType, RunOptions, TrainerSettings
 
 from .pipe import Refusal
@@ -81,20 +82,28 @@ def _document(file: Path) -> Any:
     if len(content) > MOST_BYTES:
         raise Refusal(f"it is larger than the limit of {MOST_BYTES:,} bytes; name a trainer's YAML file")
     try:
+        _limit_values(yaml.compose(io.BytesIO(content), yaml.SafeLoader))
         document = _load_config(io.BytesIO(content))
+    except Refusal:
+        raise
     except Exception as error:
         cause = " ".join(str(error.__cause__ or error).replace(' in "<file>",', "").split())
         raise Refusal(f"it is not YAML in UTF-8 ({cause}); correct it") from None
-    values = [document]
-    for value in values:  # which grows. Aliases can make a small file hold any number
-        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
-        if len(values) > MOST_VALUES:
-            raise Refusal(f"it holds more than the limit of {MOST_VALUES:,} values; remove some aliases")
     if not isinstance(document, dict) or not (document.get("behaviors") or document.get("default_settings")):
         raise Refusal("it has neither behaviors nor default_settings; name a file that mlagents-learn 1.1 takes")
     if unknown := [str(key) for key in document if key not in (*_SECTIONS, *_NOT_USED)]:
         raise Refusal(f"ML-Agents has no section {unknown[0]}; choose from {', '.join([*_SECTIONS, *_NOT_USED])}")
     return document
+
+
+def _limit_values(root: Any) -> None:
+    """Aliases can make a small file hold any number. Those after `<<` are copied out as it loads, so count first."""
+    nodes = [root]
+    for node in nodes:  # which grows
+        if isinstance(node, yaml.CollectionNode):
+            nodes += node.value if isinstance(node, yaml.SequenceNode) else chain(*node.value)
+        if len(nodes) > MOST_VALUES:
+            raise Refusal(f"it holds more than the limit of {MOST_VALUES:,} values; remove some aliases")
 
 
 def _options(document: Any) -> Any:
@@ -148,6 +157,6 @@ def _warnings(options: Any, settings: Any, budget: int) -> list[str]:
     if options.environment_parameters:
         warnings.append(
             f"its environment_parameters ({', '.join(options.environment_parameters)}) are not sent, so it has no "
-            "curriculum or sampler: every algorithm plays the suite's environment. Set constants in its params"
+            "curriculum or sampler. Every algorithm plays the suite's environment, with the constants in its params"
         )
     return warnings

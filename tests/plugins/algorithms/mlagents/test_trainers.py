@@ -189,6 +189,7 @@ def test_what_a_file_has_that_is_not_used_is_said(lab):
         ("default:\n  trainer: ppo", "neither behaviors nor default_settings"),
         ("behaviors: [", "it is not YAML"),
         ("behaviors: &a [*a]", "more than the limit"),
+        ("a0: &a0 {b: 1}" + "".join(f"\na{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}" for n in range(20)), "the limit"),
         (None, "it cannot be read"),
     ],
 )
