@@ -80,8 +80,8 @@ class Sensor:
 
 
 def _has_channels_first(space: Any) -> bool:
-    """An image's channels are taken to be the shorter of its first and last axes."""
-    return space.shape[0] < space.shape[2]
+    """Unless its space says, an image's channels are taken to be the shorter of its first and last axes."""
+    return space.shape[0] < space.shape[2] and not getattr(space, "channels_last", False)
 
 
 def _channels_last(space: Any) -> tuple[int, ...]:
