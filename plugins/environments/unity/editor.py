@@ -3,7 +3,6 @@
 import socket
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -35,11 +34,17 @@ def _listen(params: UnityParams, warn: Callable[[str], None]) -> Link:
     """Runs that start together take the Editor in turn."""
     warned = False
     while True:
-        with suppress(OSError):
+        try:
             socket.create_server(("127.0.0.1", params.editor_port)).close()  # gRPC would log each failure
             return Link(lambda port: _Editor(), params.timeout, params.editor_port)
-        if not warned:
-            warn(f"waiting for the Editor's port, {params.editor_port}, which another run or trainer is using")
+        except PermissionError:  # Windows reserves ranges of ports, and no wait frees them
+            raise InputError(
+                f"the system forbids port {params.editor_port}; choose another Editor Port in the project's ML-Agents "
+                "settings, and set editor_port to it"
+            ) from None
+        except OSError:
+            if not warned:
+                warn(f"waiting for the Editor's port, {params.editor_port}, which another run or trainer is using")
         warned = True
         time.sleep(0.2)
 

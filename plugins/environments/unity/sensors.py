@@ -83,6 +83,8 @@ class Picture:
         self._name, self._channels_first = name, _has_channels_first(first[0])
         a, b, c = first[0].shape
         self.space = spaces.Box(0, 255, (b, c, a) if self._channels_first else (a, b, c), np.uint8)
+        # Its shape does not always tell: a grid sensor may have more channels than rows.
+        self.space.channels_last = True  # type: ignore[attr-defined]
 
     def read(self, observations: Sequence[Any]) -> np.ndarray:
         batch = np.empty((len(observations), *self.space.shape), np.uint8)

@@ -3,6 +3,7 @@
 import socket
 import subprocess
 from contextlib import ExitStack, closing
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -76,6 +77,12 @@ def test_it_waits_for_its_port_and_then_for_play_and_says_so(editor, monkeypatch
             Unity(Unity.Params(**editor.params(timeout=0.2))).make()
     assert [line.split()[0] for line in editor.heard] == ["waiting", "press"]
     assert Unity.Params(player="editor").editor_port == 5004
+
+
+def test_a_port_that_the_system_forbids_is_not_waited_for(editor, monkeypatch):
+    monkeypatch.setattr(socket, "create_server", Mock(side_effect=PermissionError))
+    with pytest.raises(InputError, match=f"forbids port {editor.port}; choose another Editor Port"):
+        Unity(Unity.Params(**editor.params())).make()
 
 
 @pytest.mark.slow

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from benchmark_core import InputError
+from benchmark_plugins.algorithms.common.shapes import Blueprint
+from benchmark_plugins.algorithms.ppo import PpoParams
 from benchmark_plugins.algorithms.states import NotTabular, numbering
 from benchmark_plugins.environments.unity.academy import camera, vector
 from benchmark_plugins.environments.unity.protocol import AgentInfo, Observation
@@ -75,6 +77,13 @@ def test_a_mapping_drops_and_averages_planes(mapping, channels):
 def test_what_cannot_be_read_is_refused(observation, reason):
     with pytest.raises(InputError, match=reason):
         read(observation)
+
+
+@given(sides, sides, sides)
+def test_learners_convolve_over_a_grids_rows_and_columns_however_many_channels_it_has(height, width, channels):
+    space, _ = read(camera(np.zeros((height, width, channels), np.uint8), png=False, channels_first=True))
+    (grid,) = Blueprint(PpoParams(), space).images
+    assert (grid.shape, grid.channels_first) == ((height, width, channels), False)
 
 
 def test_a_grid_sensor_needs_no_graphics():
