@@ -15,6 +15,7 @@ from ..identity.fingerprint import digest
 from ..identity.run_ids import settings_key
 from ..plugin.algorithm import BaseAlgorithm, Needs, Task, VectorAlgorithm
 from ..plugin.environment import Environment
+from ..plugin.spaces import kind_of, parts_of
 from ..processes.worker import Sealed
 from ..records.settings import Evaluation, Normalized, Settings, Wrapper
 from ..suite.keys import MOST_MARKS, AlgorithmEntry, PerEnvironment
@@ -251,10 +252,12 @@ class Pairer:
             if isinstance(probe := offered[name], str):  # passing on to the next would change the task unasked
                 return _Fit(name, fault=probe)
             if named and named != name:
-                cure = "name the observation under per_environment if it is meant for another environment"
-                raise InputError(
-                    f"{environment.label} has no observation {named!r}; {suggest(named, offered)} ({cure})"
-                )
+                cure, parts = suggest(named, offered), parts_of(probe.observation_space)
+                others = [str(key) for key, part in parts.items() if kind_of(part) != named]
+                if 0 < len(others) == len(parts) - 1:
+                    cure = f"for that alone, take the sensor or part {', '.join(others)} out of the game"
+                elsewhere = "name the observation under per_environment if it is meant for another environment"
+                raise InputError(f"{environment.label} has no observation {named!r}; {cure} ({elsewhere})")
             wrappers, normalize = list(variant.wrappers(environment)), variant.normalize(environment)
             if isinstance(seen := probe.views[repr(wrappers)] if wrappers else probe.observation_space, str):
                 reasons.setdefault(f"its wrappers are refused: {seen}", []).append(name)

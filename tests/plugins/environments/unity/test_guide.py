@@ -35,7 +35,8 @@ def test_the_papers_suite_refuses_the_two_goal_gridworld(lab):
     with pytest.raises(stepmark.InputError) as refusal, lab.in_this_process():
         stepmark.validate("paper-unity")
     assert len(refusal.value.problems) == 3
-    assert all("gridworld has no observation 'pixels'" in problem for problem in refusal.value.problems)
+    cure = "gridworld has no observation 'pixels'; for that alone, take the sensor or part Goal out of the game"
+    assert all(cure in problem for problem in refusal.value.problems)
 
 
 @posix
