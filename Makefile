@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: quickstart test test-slow gpu lint docs paper
+.PHONY: quickstart test test-ci test-slow gpu lint docs paper
 
 quickstart: .venv/installed
 	$(BIN)/stepmark run quickstart
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --quiet
+
+test-ci: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --quiet -m 'ci and not slow'
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --quiet -m slow

@@ -60,7 +60,7 @@ def main() -> None:
 
     device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     os.environ["STEPMARK_CUDA_GRAPHS"] = "1"
-    pytest = [sys.executable, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=8", "--quiet"]
+    pytest = [sys.executable, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=8", "--quiet", "-m", "not slow"]
     if not arguments.no_tests:
         tests = ["tests/plugins/algorithms", "tests/training/test_checkpoints.py"]
         subprocess.run([*pytest, *tests, f"--device={device}"], cwd=ROOT, check=True)

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import textwrap
 import time
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -19,6 +21,7 @@ from benchmark_core.execution.work import repeat_on_gpus
 from benchmark_core.policies.play import replay
 from benchmark_core.policies.restore import find_run
 from benchmark_core.processes.worker import Worker
+from benchmark_core.store import loading
 from benchmark_core.store.folder import ResultsFolder
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -40,6 +43,14 @@ def device(request):
         repeat_on_gpus()
         sys.modules["torch"].backends.cudnn.allow_tf32 = False
     return name
+
+
+@pytest.fixture(scope="session", autouse=True)
+def empty_database(tmp_path_factory):
+    """Making one takes a third of a second, so this process makes it once, and copies it."""
+    loading.create(file := tmp_path_factory.mktemp("database") / "empty.duckdb")
+    with patch.object(loading, "create", partial(shutil.copyfile, file)):
+        yield
 
 
 class Lab:

@@ -68,13 +68,14 @@ def test_tables_are_the_declarations(page):
 
 
 @pytest.mark.parametrize("name", RUN_HERE)
+@pytest.mark.ci
 def test_examples_run(lab, name):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8"), re.DOTALL)
     assert blocks
     for language, code in blocks:
-        if file := re.match(r"# (\S+\.(yaml|py))\n", code):
+        if file := re.match(r"# (\S+\.(yaml|yml|py))\n", code):
             lab.write(file[1], code)
-            assert language != "yaml" or stepmark.validate(file[1]).n_runs
+            assert file[2] != "yaml" or stepmark.validate(file[1]).n_runs
         elif language == "sql":
             assert lab.sql(code), code
         elif language == "python":

@@ -98,6 +98,7 @@ def test_in_a_baseline_suite_budgets_are_equal_and_every_learner_updates(suite):
 
 
 @pytest.mark.parametrize("suite", LIBRARIES)
+@pytest.mark.ci
 def test_a_baseline_suite_can_be_tried_as_the_manual_says(lab, suite):
     pytest.importorskip(LIBRARIES[suite])
     (line,) = [line for line in blocks("baselines", "console")[0].splitlines() if f" {suite} " in line]

@@ -115,7 +115,7 @@ def test_without_the_guard_its_test_fails(tmp_path, guard):
     source = (tmp_path / file).read_text(encoding="utf-8")
     assert text in source, "the guard has moved; say in GUARDS where it now is"
     (tmp_path / file).write_text(source.replace(text, replacement), encoding="utf-8")
-    command = [sys.executable, "-m", "pytest", "-x", "-p", "no:cacheprovider", "-k", selection]
+    command = [sys.executable, "-m", "pytest", "-x", "-p", "no:cacheprovider", "-m", "not slow", "-k", selection]
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
     result = subprocess.run([*command, *(ROOT / test for test in TESTS)], cwd=tmp_path, env=env, capture_output=True)
     assert result.returncode == pytest.ExitCode.TESTS_FAILED, result.stdout.decode()

@@ -147,6 +147,7 @@ QUICK = {"random", "q-learning", "dqn", "ppo", "sb3-dqn"}
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in BUILT_IN.algorithms.names]
 )
+@pytest.mark.ci
 def test_every_built_in_algorithm_conforms(name):
     lacks_python = name.startswith("mlagents-") and not python_in(usual_folder())
     if lacks_python or not all(map(find_spec, BUILT_IN.algorithms[name].dependencies)):

@@ -87,6 +87,7 @@ def test_play_prints_the_returns_and_draws_a_gif(lab):
         assert gif.n_frames == 12
 
 
+@pytest.mark.ci
 def test_play_loads_local_plugins_only_for_the_user_who_ran_them(lab):
     lab.train({"steps": 50, "environments": ["lottery"], "algorithms": ["q-learning"]})
     run_id, elsewhere = lab.value("SELECT run_id FROM runs"), os.environ | lab.home("other")
@@ -112,6 +113,7 @@ def test_looking_at_things_never_imports_torch(lab):
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.ci
 def test_play_imports_no_module_that_came_with_somebody_elses_results(lab):
     lab.write("mailed.py", "import gymnasium, pathlib\npathlib.Path('ran').touch()\nclass Same(gymnasium.Wrapper): ...")
     suite = SUITE | {"seeds": 1, "steps": 5, "environments": {"basic": {"wrappers": ["mailed.Same"]}}}

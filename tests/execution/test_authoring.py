@@ -42,6 +42,7 @@ print(stepmark.run(suite, quiet=True).trained, stepmark.sql("SELECT final_return
 """
 
 
+@pytest.mark.ci
 def test_classes_without_a_file_train_on_workers_and_go_stale_with_their_code(lab):
     def cell(source):
         result = subprocess.run([sys.executable, "-"], input=source, capture_output=True, text=True)

@@ -33,6 +33,7 @@ def test_a_job_that_hangs_or_floods_fails_alone_and_its_children_end_with_it(lab
     lab.wait_for(lambda: not lab.alive(named(lab, "child") + named(lab, "pid")))
 
 
+@pytest.mark.ci
 def test_a_long_evaluation_is_no_hang(lab):
     source = lab.toys.read_text().replace("self.time += 1", "self.time += 1; time.sleep(0.02)")
     clock = {"params": {"lengths": [100]}, "evaluation": {"episodes": 1}}
@@ -61,6 +62,7 @@ def test_killing_the_command_ends_a_stuck_worker_and_its_children(lab, way):
     lab.wait_for(lambda: not lab.alive(family))
 
 
+@pytest.mark.ci
 def test_two_commands_on_one_folder_train_each_run_once(lab):
     algorithms = {"saboteur": {"params": {"how": "hang"}}, "crowd": {"params": {"stack": 3}}}
     suite = lab.suite({"seeds": 8, "steps": 40, "environments": ["clock"], "algorithms": algorithms})
@@ -77,6 +79,7 @@ def test_two_commands_on_one_folder_train_each_run_once(lab):
 
 
 @posix
+@pytest.mark.ci
 def test_a_disk_that_fills_stops_the_command_plainly_and_loses_nothing(lab):
     import resource
 
@@ -106,6 +109,7 @@ def test_a_plugin_edited_while_its_suite_runs_is_not_recorded_under_the_old_code
 
 
 @posix
+@pytest.mark.ci
 def test_random_kills_lose_no_finished_run_and_change_no_number(lab):
     spec = importlib.util.spec_from_file_location("soak", Path(__file__).parents[2] / "benchmarks" / "soak.py")
     spec.loader.exec_module(soak := importlib.util.module_from_spec(spec))

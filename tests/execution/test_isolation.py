@@ -75,6 +75,7 @@ def test_no_job_inherits_module_state_or_a_thread(lab, installed, options):
         ("F = open(__file__)", "F.readline() == 'import threading\\n'"),
     ],
 )
+@pytest.mark.ci
 def test_each_job_has_its_own_thread_or_file_from_an_installed_plugins_import(lab, at_import, intact):
     env = lab.install("leaver", LEAVER.format(at_import=at_import, intact=intact))
     assert lab.command("run", lab.suite(SUITE | {"plugins": []}), "--jobs", 1, env=env).returncode == 0

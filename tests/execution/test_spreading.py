@@ -33,6 +33,7 @@ def local_numbers(lab, suite):
     return lab.numbers()
 
 
+@pytest.mark.ci
 def test_three_shards_merged_give_a_local_runs_tables_and_merging_twice_changes_nothing(lab):
     expected, trained = local_numbers(lab, SUITE), []
     for shard in (1, 2, 3):
@@ -141,6 +142,7 @@ def cluster(lab):
         yield Cluster(lab, cleanup)
 
 
+@pytest.mark.ci
 def test_a_cluster_gives_a_local_runs_tables_though_a_worker_is_killed(lab, cluster):
     lab.write("project/my_toys.py", "import helpers.rates\n" + lab.toys.read_text())
     lab.write("project/helpers/__init__.py", "")
@@ -164,6 +166,7 @@ def test_a_cluster_gives_a_local_runs_tables_though_a_worker_is_killed(lab, clus
     assert numbers == local_numbers(lab, suite)
 
 
+@pytest.mark.ci
 def test_a_worker_with_other_plugin_code_is_refused_and_a_crash_stays_in_its_job(lab, cluster):
     def installed(where, source):
         lab.write(f"{where}/site/my_toys.py", source)

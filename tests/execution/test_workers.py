@@ -40,6 +40,7 @@ def register_algorithms(): return [Lazy]
 """
 
 
+@pytest.mark.ci
 def test_the_same_suite_gives_the_same_numbers_whatever_the_jobs(lab, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     lab.write("lazy.py", TORCH_USER)
@@ -92,6 +93,7 @@ def test_an_environment_that_raises_fails_its_own_runs_only(lab):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
+@pytest.mark.ci
 def test_an_interrupted_suite_leaves_no_process_and_resumes_to_the_same_numbers(lab, name, status):
     command = lab.start("run", lab.suite(HANGING), "--jobs", 1, preexec_fn=lab.default_signals)
     lab.wait_for(lambda: any(lab.folder.glob("pid-*")) and any(lab.results.glob("records/*")))

@@ -77,6 +77,7 @@ def suite(lab, body, make="Game(self.params.notes)", **entry):
         "def pay(self, over): return np.array([self.prize * over])",
     ],
 )
+@pytest.mark.ci
 def test_what_the_harness_can_mend_gives_varied_held_out_episodes_that_repeat(lab, body):
     lab.train(plan := suite(lab, body))
     by_seed = lab.column("SELECT list(DISTINCT returns) FROM evaluations GROUP BY seed")

@@ -58,6 +58,7 @@ def test_the_page_is_written_only_if_missing_or_out_of_date(project, capsys):
     assert capsys.readouterr().out.count(f"Report: {page}") == 3
 
 
+@pytest.mark.ci
 def test_the_guides_examples_work(project, monkeypatch, capsys):
     monkeypatch.chdir(project)
     script, plugin = examples("python")

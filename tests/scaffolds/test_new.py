@@ -39,6 +39,7 @@ def test_the_two_scaffolds_conform_and_learn_together(lab):
 @example("algorithm", "null")
 @example("environment", "no")
 @example("environment", "../up")
+@pytest.mark.ci
 def test_a_name_gives_a_coherent_package_or_is_refused_with_nothing_written(kind, name):
     with TemporaryDirectory() as folder:
         try:

@@ -66,6 +66,7 @@ def test_a_run_records_its_provenance(lab):
 
 
 @pytest.mark.parametrize("where", ["writer", "reader", "this process"])
+@pytest.mark.ci
 def test_a_notebook_that_holds_the_file_loses_nothing(lab, capsys, where):
     lab.train(SUITE)
     with notebook(lab, where):

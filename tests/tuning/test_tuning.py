@@ -59,6 +59,7 @@ def test_every_algorithm_gets_the_same_trials_steps_and_seeds(lab):
     assert lab.column(effort) == [(5, 10, 70)] * 4
 
 
+@pytest.mark.ci
 def test_killed_halfway_it_resumes_without_repeating_a_trial(lab):
     suite = POOR | {"steps": 20_000, "tune": {"trials": 12}}
     command = lab.start("tune", lab.suite(suite), "--jobs", 2)

@@ -135,6 +135,7 @@ def test_an_extractor_is_given_what_sb3_would_give_it(build, space):
 
 
 @pytest.mark.parametrize("name", ["dqn", "ppo", "sac"])
+@pytest.mark.ci
 def test_an_extractor_beside_the_suite_is_trained_saved_and_part_of_the_fingerprint(lab, echo, plugins, name):
     file = lab.write("nets.py", EXTRACTOR)
     params = {"features_extractor_class": "nets.Tiny", "features_extractor_kwargs": {"features_dim": 6}}
