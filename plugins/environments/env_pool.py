@@ -20,7 +20,7 @@ _REFUSED = {
 }
 
 
-class EnvPoolParams(Params):  # type: ignore[no-redef]  # pydantic's checker adds a **kwargs of its own
+class EnvPoolParams(Params):
     """Any further key goes to `envpool.make`."""
 
     model_config = ConfigDict(extra="allow")

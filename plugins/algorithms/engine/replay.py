@@ -68,8 +68,8 @@ def _share_memory(steps: list[Step], kept: list[Tensor]) -> None:
         for home in freed_at[i]:
             free[home.device, home.nbytes()].append(home)
     for tensor in [*kept, *(each for step in steps for each in step.operands + step.results)]:
-        if (home := homes.get(tensor.untyped_storage())) is not None:
-            tensor.set_(home, tensor.storage_offset(), tensor.shape, tensor.stride())
+        if (storage := tensor.untyped_storage()) in homes:
+            tensor.set_(homes[storage], tensor.storage_offset(), tensor.shape, tensor.stride())
 
 
 def _in_torch(step: Step) -> Call:
