@@ -78,6 +78,8 @@ def _in_torch(step: Step) -> Call:
         return partial(_FUNCTIONS.get(function, function), *step.args, **step.kwargs)
     if function in _FUNCTIONS:
         return partial(_FUNCTIONS[function], *step.args, **step.kwargs, out=step.result)
+    if function in (aten._to_copy.default, aten.clone.default):
+        return partial(step.result.copy_, step.args[0])
     if function in _DERIVATIVES:
         return partial(function.overloadpacket.grad_input, *step.args, **step.kwargs, grad_input=step.result)
 
