@@ -37,12 +37,8 @@ class Games:
     ) -> None:
         self.example: gym.Env | None = None
         """One of the copies, unless they are batched."""
-        self._job, self._copies, self._meter, self._remembers = (
-            job,
-            copies,
-            meter,
-            resumes and not copies.environment.opaque,
-        )
+        self._job, self._copies, self._meter = job, copies, meter
+        self._remembers = resumes and not copies.environment.opaque
         # A game that starts afresh in mid-run must not deal its first episodes again.
         seeds = [derive(seed, "resumed", meter.steps) for seed in job.seeds] if meter.steps else job.seeds
         self._seeds = [derive(seed, "training", copy) for seed in seeds for copy in range(job.settings.copies)]
@@ -113,7 +109,7 @@ class Games:
         return remembered
 
     def _in_meter(self, game: gym.Env, lane: int, seed: int) -> gym.Env:
-        admit = partial(self._lockstep.admit, lane) if self._lockstep else self._meter.admit
+        admit = partial(self._lockstep.admit, lane) if self._lockstep else partial(self._meter.admit, 1)
         self._metered.append(metered := MeteredEnv(game, self._meter, lane, seed, admit))
         wrappers = self._job.settings.train_wrappers
         env = wrap(metered, wrappers)

@@ -16,7 +16,7 @@ from .meter import Meter
 class MeteredEnv(gym.Wrapper):
     """One lane. The suite's `train_wrappers` go around this, so what is recorded is raw."""
 
-    def __init__(self, env: gym.Env, meter: Meter, lane: int, seed: int, admit: Callable[[int], None]) -> None:
+    def __init__(self, env: gym.Env, meter: Meter, lane: int, seed: int, admit: Callable[[], None]) -> None:
         super().__init__(env)
         self._meter, self._admit = meter, admit
         self._lane = lane
@@ -37,7 +37,7 @@ class MeteredEnv(gym.Wrapper):
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         if not self.in_episode:
             raise RuntimeError("step was called outside an episode; call env.reset() first, and after each episode")
-        self._admit(1)
+        self._admit()
         observation, reward, terminated, truncated, info = self.env.step(self._actions.one(action, self._on_stray))
         if type(reward) is not float or reward - reward:  # NaN unless it is finite
             reward = conform.reward(reward)
@@ -54,7 +54,7 @@ class Lockstep:
     def __init__(self, meter: Meter) -> None:
         self._meter, self._next = meter, 0
 
-    def admit(self, lane: int, decisions: int) -> None:
+    def admit(self, lane: int) -> None:
         if lane != self._next:
             raise Mistake("A train_wrapper skipped a step or took one of its own; remove its stackable = True")
         if lane == 0:
